@@ -1,0 +1,85 @@
+"""The contract that every aligner keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_edna.data import Alignment, Candidates, Level, Problem, Random
+from pyg_edna.data.checks import check_share
+from pyg_edna.data.problem import Start
+from pyg_edna.data.segments import offsets
+
+Progress = Callable[[str, float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """An :class:`Alignment` of a whole batch, in the batch's node ids, with one verdict per pair."""
+
+    matching: Tensor
+    confidence: Tensor
+    candidates: Candidates
+    better_than_chance: Tensor
+    levels: tuple[Level, ...] = ()
+    history: dict[str, Any] = field(default_factory=dict)
+
+
+class Aligner(torch.nn.Module, ABC):
+    """A configured method. Subclasses say which inputs they use and solve a checked problem."""
+
+    @property
+    @abstractmethod
+    def uses(self) -> set[str]:
+        """The optional inputs, as ``Problem.given`` names them, that it honours. Others are refused."""
+
+    @abstractmethod
+    def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution: ...
+
+    def forward(
+        self,
+        source: Data,
+        target: Data | None = None,
+        anchors: Tensor | None = None,
+        prior: Tensor | None = None,
+        seed: int = 0,
+        *,
+        start: Start | None = None,
+        min_confidence: float = 0.0,
+        progress: Progress | None = None,
+    ) -> Alignment | list[Alignment]:
+        """Align a pair or a batch. The arguments are those of :func:`pyg_edna.align`."""
+        check_share("min_confidence", min_confidence)
+        problem = Problem.build(source, target, anchors, prior, start)
+        self.check(problem)
+        with torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
+            solution = self.solve(problem, Random(seed, problem.device), progress or (lambda *_: None))
+        settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}
+        results = list(_split(solution, problem, min_confidence, settings))
+        return results if problem.source.data.batch is not None else results[0]
+
+    def check(self, problem: Problem) -> None:
+        if unused := problem.given() - self.uses:
+            remedy = "add the reverse edges" if unused == {"directed edges"} else "leave that out"
+            raise ValueError(
+                f"this method ({type(self).__name__}) defines no use for {' or '.join(sorted(unused))}: "
+                f'{remedy}, or use method="edna" with its consensus stage'
+            )
+
+
+def _split(solution: Solution, problem: Problem, minimum: float, settings: dict[str, Any]) -> Iterator[Alignment]:
+    """One alignment per pair, in that pair's own node ids."""
+    source_ptr, target_ptr = (offsets(graph.batch.bincount()) for graph in (problem.source, problem.target))
+    shift, kept = target_ptr[problem.source.batch], (solution.matching >= 0) & (solution.confidence >= minimum)
+    matching, confidence = (solution.matching - shift).where(kept, -1), solution.confidence.where(kept, 0).float()
+    index = (solution.candidates.index - shift[:, None]).clamp(min=-1)
+    pairs = zip(pairwise(source_ptr.tolist()), target_ptr.diff().tolist(), solution.better_than_chance.tolist(), strict=True)
+    for (first, last), num_targets, verdict in pairs:
+        rows = slice(first, last)
+        candidates = Candidates(index[rows], solution.candidates.score[rows], num_targets)
+        yield Alignment(matching[rows], confidence[rows], candidates, verdict, solution.levels, solution.history, settings)

@@ -1,0 +1,247 @@
+"""Evolutionary heat diffusion-based network alignment."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Self
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_edna import anchors
+from pyg_edna.aligners.base import Aligner, Progress, Solution
+from pyg_edna.aligners.search import Search
+from pyg_edna.aligners.trust import audit, conclude
+from pyg_edna.baselines import BASELINES, Baseline, Signature
+from pyg_edna.consensus import balance
+from pyg_edna.data import Candidates, Csr, Problem, Random
+from pyg_edna.data.checks import check_choice, check_count, check_share
+from pyg_edna.evidence import Cue, Evidence, gather, reweigh
+from pyg_edna.evolve import Evolution
+from pyg_edna.heat import Heat
+from pyg_edna.matching import match_classes, node_candidates
+from pyg_edna.nn import HeatDiffusion
+
+HEAT_WEIGHT = 3.0  # log-odds per unit of distance, before fitting
+MAX_HEAT_WEIGHT = 8.0  # heat repeats what the edges will say, and must not outvote them
+GUESSED_HEAT_SHARE = 0.25  # of the fitted weight, when anchors and training pairs are both the baseline's guesses
+NUM_REPEATS = 2  # further passes of the diffusion at effort 1, when there is no consensus
+RERANK_WIDTH = 16
+RERANK_LEAD = 8.0  # distances have no scale, so a row's best leads its median candidate by these log-odds
+
+
+class EDNA(Aligner):
+    """Baseline, anchors, evolved heat diffusion, consensus and matching.
+
+    ``EDNA()`` is ``method="edna"``, and :meth:`paper` gives ``method="edna-paper"``.
+
+    Args:
+        baseline: Where the first candidates come from: ``"signature"``, ``"ndegree"``, ``"regal"``,
+            ``"struc2vec"``, a configured baseline, or another aligner.
+        diffusion: A :class:`HeatDiffusion`, ``True`` for three linear steps, or ``False`` for none.
+        evolution: An :class:`Evolution`, ``True`` for the default one, or ``False`` to keep τ as it is.
+        consensus: Without it, the heat re-ranks the baseline's candidates, as in the paper.
+        effort: Scales the number of restarts and repairs on a pair that one run does not settle.
+            Without the consensus, it scales the number of further passes of the diffusion.
+        soft_anchors: Treat known pairs as likely instead of certain, so that wrong ones are corrected.
+        anchor_rule: How to choose anchors when none are known: by ``"margin"`` over the runner-up,
+            or by the paper's ``"threshold"`` μ + σ.
+        anchor_share: The most source nodes that the rule takes, anchors and training pairs together.
+        channels: The width C of the anchors' signals.
+        num_candidates: The number M of baseline candidates for each node.
+    """
+
+    evolved: Tensor
+
+    def __init__(
+        self,
+        baseline: str | Baseline | Aligner = "signature",
+        diffusion: HeatDiffusion | bool = True,
+        evolution: Evolution | bool = True,
+        consensus: bool = True,
+        effort: float = 1.0,
+        soft_anchors: bool = False,
+        anchor_rule: Literal["margin", "threshold"] = "margin",
+        anchor_share: float = 0.2,
+        channels: int = 32,
+        num_candidates: int = 32,
+    ) -> None:
+        super().__init__()
+        if not isinstance(baseline, Baseline | Aligner):
+            check_choice("baseline", baseline, BASELINES)
+            baseline = BASELINES[baseline]()
+        check_choice("anchor_rule", anchor_rule, ("margin", "threshold"))
+        if not 0 <= effort < math.inf:
+            raise ValueError(f"effort must be a number of at least 0, got {effort!r}")
+        if isinstance(diffusion, HeatDiffusion) and diffusion.channels is not None:
+            raise ValueError("diffusion must have one τ per step (channels=None): the channels are random signals")
+        if soft_anchors and not consensus:
+            raise ValueError("soft_anchors needs the consensus stage, which is what corrects them")
+        self.baseline = baseline
+        self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
+        self.evolution = Evolution() if evolution is True else evolution or None
+        self.consensus, self.effort, self.soft_anchors = consensus, effort, soft_anchors
+        self.anchor_rule, self.anchor_share = anchor_rule, check_share("anchor_share", anchor_share)
+        self.channels = check_count("channels", channels)
+        self.num_candidates = check_count("num_candidates", num_candidates, 2)
+        self.register_buffer("evolved", torch.tensor(False))
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The paper's method: ndegree, Eq. 4 as printed, and no consensus."""
+        settings = {
+            "baseline": "ndegree",
+            "diffusion": HeatDiffusion(4, normalization=None, activation="sigmoid"),
+            "evolution": Evolution(population=12, generations=6, patience=2, good_enough=1.0, tau_range=(0.02, 5.0)),
+            "consensus": False,
+            "channels": 128,
+            "anchor_share": .1,
+            "num_candidates": 200,
+        }
+        return cls(**settings | changes)
+
+    @property
+    def uses(self) -> set[str]:
+        edges_and_nodes = {"x", "node_type", "edge_weight", "edge_type", "directed edges"}
+        start = set() if isinstance(self.baseline, Aligner) else {"start"}
+        return {"anchors", "prior"} | start | (edges_and_nodes if self.consensus else set())
+
+    def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
+        history: dict[str, Any] = {"evolution": []}
+        if not self.consensus:
+            return replace(self._rerank(problem, random, progress, history), history=history)
+        # The graph with fewer edges votes, since its edges are the likelier to be in both.
+        flipped = len(problem.source.links.col) > len(problem.target.links.col)
+        problem = self._with_baseline(problem, random, progress)
+        problem = problem.flipped() if flipped else problem
+        evidence = self._evidence(problem, random)
+        locate = partial(self._locate, problem, random, history)
+        search = Search(problem, evidence, locate, self.num_candidates, random, progress)
+        solution = conclude(evidence, search(self.effort), flipped)
+        return replace(solution, history=history | {"runs": search.log})
+
+    @torch.no_grad()
+    def fit(self, pairs: Iterable[Data], seed: int = 0) -> list[dict[str, Any]]:
+        """Evolve one τ for all of ``pairs`` and keep it, so that later calls skip the search.
+
+        τ and the mark that it is evolved are both in ``state_dict``.
+
+        Args:
+            pairs: ``PairData`` or batches of them, such as a ``DataLoader``. Truth is not read.
+
+        Returns:
+            The best fitness and τ of each generation.
+        """
+        if self.diffusion is None or self.evolution is None:
+            raise ValueError("fit needs an EDNA with diffusion and evolution")
+        tau, scorers = self.diffusion.tau.detach(), []
+        for pair in pairs:
+            self.check(problem := Problem.build(pair))
+            random, tau = Random(seed, problem.device), tau.to(problem.device, torch.float32)
+            problem = self._with_baseline(problem, random, lambda *_: None)
+            evidence = self._evidence(problem, random)
+            chosen = self._anchors(problem, evidence, evidence.search(self.num_candidates), random)
+            seeds, training = anchors.split(chosen, random)
+            if training.numel():
+                scorers.append(Heat(self.diffusion, evidence, seeds, self.channels, random).fitness(training, tau))
+        if not scorers:
+            raise ValueError("no pair has enough anchors to train τ on: at least 4 are needed")
+        tau, history = self.evolution(lambda taus: torch.stack([f(taus) for f in scorers]).mean(0), tau, random)
+        self.diffusion.tau.copy_(tau)
+        self.evolved.fill_(True)
+        return history
+
+    def _with_baseline(self, problem: Problem, random: Random, progress: Progress) -> Problem:
+        """Another aligner, or with the consensus another embedding, is a place to start from."""
+        if isinstance(self.baseline, Aligner):
+            matching = self.baseline.solve(problem, random, progress).matching
+            rows = (matching >= 0).nonzero()[:, 0]
+            return replace(problem, start=Csr.indicator(rows, matching[rows], problem.shape))
+        if self.consensus and not isinstance(self.baseline, Signature):
+            if problem.start is not None:
+                raise ValueError("start takes the place of the baseline: give one or the other")
+            return replace(problem, start=self.baseline.embed(problem.source, problem.target, random))
+        return problem
+
+    def _evidence(self, problem: Problem, random: Random) -> Evidence:
+        baseline = self.baseline if isinstance(self.baseline, Baseline) and not self.consensus else Signature()
+        return gather(problem, baseline.embed(problem.source, problem.target, random), self.soft_anchors, random)
+
+    def _anchors(self, problem: Problem, evidence: Evidence, candidates: Candidates, random: Random) -> Tensor:
+        if problem.anchors.numel():
+            source, target = problem.anchors
+            return torch.stack([evidence.source.of_node[source], evidence.target.of_node[target]])
+        if self.anchor_rule == "threshold":
+            return anchors.by_threshold(evidence, candidates, self.anchor_share, random)
+        return anchors.by_margin(evidence, candidates, self.anchor_share)
+
+    def _heat(self, evidence: Evidence, pairs: Tensor, random: Random, history: dict[str, Any]) -> tuple[Cue, Tensor]:
+        """Positions from most of ``pairs``, with τ evolved on the rest, and that rest."""
+        assert self.diffusion is not None
+        seeds, training = anchors.split(pairs, random)
+        heat = Heat(self.diffusion, evidence, seeds, self.channels, random)
+        tau = self.diffusion.tau.detach().to(pairs.device, torch.float32)
+        if self.evolution and not self.evolved and training.numel():
+            tau, generations = self.evolution(heat.fitness(training, tau), tau, random)
+            history["evolution"].append(generations)
+        history["tau"] = tau.tolist()
+        return Cue("heat", heat.diffuse(tau), HEAT_WEIGHT, kept=0.0, limit=MAX_HEAT_WEIGHT), training
+
+    def _locate(
+        self, problem: Problem, random: Random, history: dict[str, Any],
+        evidence: Evidence, candidates: Candidates, settled: Tensor | None,
+    ) -> Evidence:  # fmt: skip
+        """The evidence with heat as one more cue, weighed on the pairs that it did not start from."""
+        if self.diffusion is None:
+            return evidence
+        pairs = self._anchors(problem, evidence, candidates, random) if settled is None else settled
+        if not pairs.numel():
+            return evidence
+        heat, training = self._heat(evidence, pairs, random, history)
+        if settled is None and not problem.anchors.numel():
+            heat = reweigh(evidence.with_cues(heat), training, candidates.index, random).cues[0]
+            return evidence.with_cues(*evidence.cues, replace(heat, weight=GUESSED_HEAT_SHARE * heat.weight))
+        # A pinned node has no rivals to learn from, so the fit lifts the pins.
+        unpinned = replace(evidence, cues=(*evidence.cues, heat), groups=(evidence.source.batch, evidence.target.batch))
+        cues = reweigh(unpinned, training, candidates.index, random).cues
+        if settled is None:
+            return evidence.with_cues(*cues)
+        return evidence.with_cues(*evidence.cues, *(cue for cue in cues if cue.name == heat.name))
+
+    def _rerank(self, problem: Problem, random: Random, progress: Progress, history: dict[str, Any]) -> Solution:
+        """The paper's post-processing: order the baseline's candidates by the distance of their signals."""
+        progress("baseline", 0.0)
+        evidence = self._evidence(self._with_baseline(problem, random, progress), random)
+        source, target = evidence.source, evidence.target
+        baseline = evidence.search(self.num_candidates)
+        best, pairs = baseline.top(RERANK_WIDTH), self._anchors(problem, evidence, baseline, random)
+        for number in range(1 + round(NUM_REPEATS * self.effort)):
+            if self.diffusion is None or not pairs.numel():
+                break
+            progress(f"diffusion {number + 1}", 0.0)
+            heat, _ = self._heat(evidence, pairs, random, history)
+            best = _by_distance(evidence.with_cues(heat), baseline.index)
+            # EDNA wraps any alignment, its own too: the next pass starts from more and better anchors.
+            pairs = anchors.by_margin(evidence, best, self.anchor_share * 2 ** (number + 1))
+        spread = (best.score[:, :1] - best.score[:, RERANK_WIDTH // 2, None]).abs().clamp(min=1e-20)
+        logit = RERANK_LEAD * (1 + (best.score - best.score[:, :1]) / spread)
+        beliefs = best.with_score(balance(best.index, logit, source.size, target.size).belief)
+        matching = match_classes(beliefs, source, target)
+        return audit(problem, matching, node_candidates(beliefs, source, target, matching), random)
+
+    def extra_repr(self) -> str:
+        names = "evolution consensus effort soft_anchors anchor_rule anchor_share channels num_candidates".split()
+        names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
+
+
+def _by_distance(evidence: Evidence, index: Tensor) -> Candidates:
+    """The nearest of the candidates ``index`` and of those that the one cue proposes itself."""
+    proposed = evidence.search(RERANK_WIDTH).index
+    for column in proposed.T:
+        index = index.where(index != column[:, None], -1)
+    index = torch.cat([index, proposed], dim=1)
+    score = evidence.cues[0].values(evidence.rows, index)
+    return Candidates(index, score, len(evidence.target)).with_score(score).top(RERANK_WIDTH)

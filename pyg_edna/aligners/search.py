@@ -1,0 +1,167 @@
+"""EDNA's search: one quick run of the consensus, and more only where that leaves doubt.
+
+Restarts perturb the evidence. Matches that confirm only themselves then differ between runs, so
+the mean belief is an honest confidence. Repairs keep what the runs agree on, diffuse heat from it,
+and solve the rest again.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pyg_edna import anchors
+from pyg_edna.aligners.base import Progress
+from pyg_edna.aligners.trust import Outcome, relatedness
+from pyg_edna.consensus import Election, Fit, Run, Schedule
+from pyg_edna.data import Candidates, Csr, Problem, Random
+from pyg_edna.evidence import Cue, Evidence, reweigh
+from pyg_edna.evidence.gather import even_log_odds
+from pyg_edna.evidence.refinement import mirror_pairs, rare_pairs
+
+QUICK = Schedule(width=16, ramp=10, hurry=3, max_rounds=40)
+RESTART = Schedule(width=16, ramp=12, hurry=0, max_rounds=25, noise=0.25)
+REPAIR = replace(RESTART, noise=0.0)
+NUM_RESTARTS = 3  # at effort 1
+NUM_REPAIRS = 3
+TIE_JITTER = 0.01  # on the signatures of the first run: enough to break mirror images consistently
+JITTER = 0.07  # on those of later runs: about what a few lost edges do
+HINT_DROPOUT = 0.67  # of the hints in each restart, so that restarts seldom grow from the same false one
+RARE_KEPT = 0.3
+CONCLUSIVE_FIT = 0.995  # of the smaller edge set conserved
+CONCLUSIVE_SURPRISE = 1.5
+FAILED_FIT = 0.6  # a run that conserves less than this share of what the best run does never caught on
+PREFERENCE = 20.0  # log-odds by which, in choosing matches, a run with all edges conserved nearby beats one with none
+CONFIDENCE_PREFERENCE = 4.0  # the same in averaging confidence, where dissent must still count
+MIX_WIDTH = 32
+
+Locate = Callable[[Evidence, Candidates, Tensor | None], Evidence]
+
+
+class Search:
+    """The runs on one problem.
+
+    Args:
+        locate: Adds heat to the evidence, given candidates and, in a repair, the settled pairs.
+    """
+
+    def __init__(
+        self, problem: Problem, evidence: Evidence, locate: Locate, num_seeds: int, random: Random, progress: Progress
+    ) -> None:
+        self.has_given_cues = any(not cue.hint for cue in evidence.cues[1:])
+        rare = rare_pairs(evidence.source, evidence.target, evidence.groups)
+        hint = Cue("rare neighbourhoods", rare, even_log_odds(problem), RARE_KEPT, hint=True)
+        self.evidence = evidence.with_cues(*evidence.cues, hint)
+        self.problem, self.locate, self.num_seeds = problem, locate, num_seeds
+        self.random, self.progress = random, progress
+        self.election = Election(evidence)
+        self.log: list[dict[str, Any]] = []
+
+    def __call__(self, effort: float) -> Outcome:
+        fits = [self._run("first run", QUICK, self._perturbed(TIE_JITTER))]
+        if self.has_given_cues:  # that run went by guessed weights, and serves only to fit them
+            self._reweigh(fits[0])
+            fits = [self._run("weighted run", QUICK, self._perturbed(TIE_JITTER))]
+        if not _conclusive(fits).all():
+            mirror = mirror_pairs(self.evidence.source, self.evidence.target, self.evidence.groups)
+            if mirror.numel():
+                fits.append(self._run("mirror run", QUICK, self._perturbed(TIE_JITTER), mirror))
+
+        restarts, repairs = max(1, math.ceil(NUM_RESTARTS * effort)), round(NUM_REPAIRS * effort)
+        for number in range(restarts + repairs):
+            if _conclusive(fits).all():
+                break
+            if self.has_given_cues or self.problem.anchors.numel():
+                self._reweigh(fits[-1])
+            if number < restarts:
+                fits.append(self._run(f"restart {number + 1}", RESTART, self._perturbed(JITTER, HINT_DROPOUT)))
+            else:
+                agreed = Fit.of(self._mix(fits, PREFERENCE), self.evidence, self.problem)
+                settled = anchors.by_belief(self.evidence, agreed.beliefs, agreed.local)
+                fits.append(self._run(f"repair {number - restarts + 1}", REPAIR, self._perturbed(JITTER), settled))
+
+        choice = beliefs = fits[0].beliefs
+        if len(fits) > 1:
+            choice, beliefs = self._mix(fits, PREFERENCE), self._mix(fits, CONFIDENCE_PREFERENCE)
+        proven = _conclusive(fits) & (self.evidence.source.total(self.evidence.source.degree) > 0)
+        related = torch.ones_like(fits[0].conserved)
+        if not (self.has_given_cues or self.problem.anchors.numel() or _conclusive(fits).all()):
+            surprise = torch.stack([fit.surprise for fit in fits]).amax(0)
+            related = relatedness(self.evidence, beliefs, surprise).where(~_conclusive(fits), 1)
+            proven |= (related == 1) & (surprise > CONCLUSIVE_SURPRISE)
+        return Outcome(choice, beliefs, related, proven)
+
+    def _run(self, name: str, schedule: Schedule, evidence: Evidence, settled: Tensor | None = None) -> Fit:
+        self.progress(name, 0.0)
+        groups = evidence.groups
+        if settled is None:
+            self.seeds = evidence.search(self.num_seeds)
+        else:
+            # Each settled pair starts in a group of its own, which leaves the rest to seek among the rest.
+            own = len(evidence.source) + len(evidence.target) + settled[1]
+            groups = groups[0].index_put((settled[0],), own), groups[1].index_put((settled[1],), own)
+        seeds, evidence = self.seeds, self.locate(evidence, self.seeds, settled)
+        if settled is not None or self.problem.anchors.numel():  # heat from sure anchors proposes candidates too
+            seeds = evidence.search(self.num_seeds, groups)
+
+        run, changes = Run(evidence, self.election, seeds.index, groups, self.random), []
+        for change in run.rounds(schedule):
+            changes.append(change)
+            self.progress(name, len(changes) / schedule.max_rounds)
+        fit = Fit.of(run.beliefs, evidence, self.problem)
+        self.log.append(
+            {
+                "name": name,
+                "change": changes,
+                "conserved": float(fit.conserved.mean()),
+                "surprise": float(fit.surprise.mean()),
+                "survival": float(run.model.survival.mean()),
+                "weights": {cue.name: cue.weight for cue in evidence.cues},
+            }
+        )
+        return fit
+
+    def _perturbed(self, jitter: float, dropout: float = 0.0) -> Evidence:
+        structure, *others = self.evidence.cues
+        assert isinstance(structure.data, tuple)
+        source, target = (side + jitter * self.random.normal(*side.shape) for side in structure.data)
+        cues = [replace(structure, data=(source, target))]
+        for cue in others:
+            if cue.hint and cue.kept < 1 and isinstance(cue.data, Csr):
+                cue = replace(cue, data=cue.data.keep(self.random.uniform(len(cue.data.col)) >= dropout))
+            cues.append(cue)
+        return self.evidence.with_cues(*cues)
+
+    def _reweigh(self, fit: Fit) -> None:
+        """One step of stochastic EM: draw pairs from the beliefs, and fit the cues to them."""
+        index, belief = fit.beliefs.index, fit.beliefs.score
+        slot = (belief.cumsum(1) <= self.random.uniform(len(index), 1)).sum(1)
+        rows = ((slot < index.size(1)) & ~self.evidence.pinned).nonzero()[:, 0]
+        pairs = torch.stack([rows, index[rows, slot[rows]]])
+        self.evidence = reweigh(self.evidence, pairs, self.seeds.index, self.random)
+
+    def _mix(self, fits: list[Fit], preference: float) -> Candidates:
+        """The mean of the runs' beliefs, leaning in each region to the runs that conserve more of it."""
+        source = self.evidence.source
+        local = torch.stack([fit.local for fit in fits], dim=1)
+        for _ in range(2):
+            local = (local + (source.adj @ local) / source.degree.clamp(min=1)[:, None]) / 2
+        conserved = torch.stack([fit.conserved for fit in fits])
+        conclusive = torch.stack([_is_conclusive(fit) for fit in fits])
+        counts = (conserved >= FAILED_FIT * conserved.amax(0)).where(~conclusive.any(0), conclusive)
+        if preference == PREFERENCE:  # mirror images must not mix
+            counts = counts & ((conclusive.cumsum(0) == 1) | ~conclusive.any(0))
+        weights = (preference * local.T).masked_fill(~counts[:, source.batch], -torch.inf).softmax(0)
+        return Candidates.mix([fit.beliefs for fit in fits], weights, MIX_WIDTH)
+
+
+def _is_conclusive(fit: Fit) -> Tensor:
+    """Nearly every edge is conserved, and luck cannot have done that."""
+    return fit.is_isomorphism | (fit.conserved >= CONCLUSIVE_FIT) & (fit.surprise > CONCLUSIVE_SURPRISE)
+
+
+def _conclusive(fits: list[Fit]) -> Tensor:
+    return torch.stack([_is_conclusive(fit) for fit in fits]).any(0)

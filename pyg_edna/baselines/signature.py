@@ -1,0 +1,52 @@
+"""A short structural signature that survives noise and differences in density."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pyg_edna import kernels
+from pyg_edna.baselines.base import Baseline
+from pyg_edna.data import Graph, Random
+from pyg_edna.data.segments import segment_mean
+
+DEGREE_OFFSET = 0.15  # of the mean degree: one lost edge should not move a leaf far on the log scale
+CLUSTERING_OFFSET = 0.05  # keeps a few chance triangles from looking important
+OWN_DEGREE_WEIGHT = 2.0  # the steadiest of the coordinates
+
+
+@dataclass(frozen=True)
+class Signature(Baseline):
+    """Six numbers per node, each relative to its graph's mean.
+
+    They are the log degree, its mean over one and two hops, its spread over one hop, and the
+    clustering coefficient with its mean over one hop.
+    """
+
+    def embed(self, source: Graph, target: Graph, random: Random) -> tuple[Tensor, Tensor]:
+        return _signature(source), _signature(target)
+
+
+def graph_mean(graph: Graph, x: Tensor) -> Tensor:
+    """For each node, the mean of ``x`` over its graph."""
+    return segment_mean(x, graph.batch, int(graph.batch[-1]) + 1)[graph.batch]
+
+
+def neighbor_mean(graph: Graph, x: Tensor) -> Tensor:
+    return (graph.links @ x) / graph.links.counts.clamp(min=1)[:, None]
+
+
+def relative_log(graph: Graph, amount: Tensor) -> Tensor:
+    return torch.log(amount / graph_mean(graph, amount).clamp(min=1e-30) + DEGREE_OFFSET)
+
+
+def _signature(graph: Graph) -> Tensor:
+    links = graph.links
+    degree = links.counts.float()
+    log_degree = relative_log(graph, degree)
+    clustering = links.with_value(kernels.common_neighbors(links)).sum() / (degree * (degree - 1)).clamp(min=1)
+    clustering = clustering / (graph_mean(graph, clustering) + CLUSTERING_OFFSET)
+    one_hop, square, nearby = neighbor_mean(graph, torch.stack([log_degree, log_degree**2, clustering], 1)).T
+    two_hops = neighbor_mean(graph, one_hop[:, None])[:, 0]
+    spread = (square - one_hop**2).clamp(min=0).sqrt()
+    return torch.stack([OWN_DEGREE_WEIGHT * log_degree, one_hop, two_hops, spread, clustering, nearby], 1)

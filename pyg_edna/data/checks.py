@@ -1,0 +1,78 @@
+"""Checks of users' input, with errors that name the parameter, what is allowed and what came."""
+
+from collections.abc import Collection
+from numbers import Integral
+
+import torch
+from torch import Tensor
+
+
+def check_tensor(name: str, value: object) -> Tensor:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a torch.Tensor, got {type(value).__name__}")
+    return value
+
+
+def check_integers(name: str, value: object) -> Tensor:
+    tensor = check_tensor(name, value)
+    if tensor.numel() and (tensor.is_floating_point() or tensor.is_complex() or tensor.dtype == torch.bool):
+        raise TypeError(f"{name} must hold integers, got {tensor.dtype}")
+    return tensor.long()
+
+
+def check_finite(name: str, value: object) -> Tensor:
+    tensor = check_tensor(name, value)
+    if not tensor.isfinite().all():
+        raise ValueError(f"{name} holds {'NaN' if tensor.isnan().any() else 'an infinite value'}")
+    return tensor
+
+
+def check_length(name: str, tensor: Tensor, length: int, unit: str, dims: Collection[int] = (1,)) -> Tensor:
+    if tensor.dim() not in dims or len(tensor) != length:
+        raise ValueError(f"{name} must have one entry per {unit} ({length}), got shape {list(tensor.shape)}")
+    return tensor
+
+
+def check_index(name: str, value: object, num_rows: int, num_cols: int) -> Tensor:
+    """A ``[2, K]`` tensor of ids whose first row is below ``num_rows`` and second below ``num_cols``."""
+    index = check_integers(name, value)
+    if index.dim() != 2 or len(index) != 2:
+        raise ValueError(f"{name} must have shape [2, K], got {list(index.shape)}")
+    index = torch.stack([index[0], index[1]])  # a plain tensor, also when an EdgeIndex came
+    for ids, limit in zip(index, (num_rows, num_cols), strict=True):
+        if len(outside := ids[(ids < 0) | (ids >= limit)]):
+            raise ValueError(f"{name} holds node id {outside[0]}, out of range for {limit} nodes")
+    return index
+
+
+def check_prior(prior: object, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    """The entries ``[2, K]`` of a sparse or dense matrix of scores in order, and their values."""
+    matrix = check_tensor("prior", prior)
+    if matrix.shape != shape:
+        raise ValueError(f"prior must have shape [num_source, num_target] = {list(shape)}, got {list(matrix.shape)}")
+    is_dense = matrix.layout == torch.strided
+    matrix = matrix if is_dense else matrix.to_sparse_coo().coalesce()
+    value = check_finite("prior", matrix if is_dense else matrix.values())
+    if not value.any():
+        raise ValueError("prior is all zero: give it at least one nonzero score, or leave it out")
+    # Among negative scores, such as negated distances, a zero is a high score and not a gap.
+    listed = (value != 0) | (value < 0).any()
+    index = listed.nonzero().T if is_dense else matrix.indices()[:, listed]
+    return check_index("prior", index, *shape), value[listed] if value.dtype == torch.float64 else value[listed].float()
+
+
+def check_count(name: str, value: int, minimum: int = 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or value < minimum:
+        raise ValueError(f"{name} must be an integer of at least {minimum}, got {value!r}")
+    return int(value)
+
+
+def check_share(name: str, value: float) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must be between 0 and 1, got {value!r}")
+    return value
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in tuple(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")

@@ -1,0 +1,119 @@
+"""One side of an alignment problem, checked and in canonical form."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.utils import to_edge_index
+
+from pyg_edna.data.checks import check_finite, check_index, check_integers, check_length
+from pyg_edna.data.csr import Csr
+from pyg_edna.data.segments import scramble
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A graph, or a block-diagonal batch of graphs, without self-loops or repeated edges.
+
+    Attributes:
+        adj: The weight of each edge, from row to column; ones if the graph is not ``weighted``.
+        batch: The graph that each node belongs to.
+        edge_type: For each entry of ``adj``, a hash of the set of types that the edge was given.
+        data: What the user passed, for stages that reuse what a transform stored on it.
+    """
+
+    adj: Csr
+    batch: Tensor
+    weighted: bool
+    edge_type: Tensor | None
+    x: Tensor | None
+    node_type: Tensor | None
+    data: Data
+
+    @classmethod
+    def from_data(cls, data: Data, name: str = "graph") -> Graph:
+        """Check ``data``. Repeated edges count once, or add up if they have weights."""
+        if not isinstance(data, Data):
+            raise TypeError(f"{name} must be a torch_geometric Data, got {type(data).__name__}")
+        n = data.num_nodes or 0
+        if n == 0:
+            raise ValueError(f"{name} has no nodes")
+        index, weight = _edges(data)
+        index = check_index(f"{name}.edge_index", index, n, n)
+        proper = index[0] != index[1]
+        row, col = index[0][proper], index[1][proper]
+
+        if weight is None:
+            adj = Csr.indicator(row, col, (n, n))
+        else:
+            label = f"{name}.edge_weight"
+            weight = check_length(label, check_finite(label, weight), len(proper), "edge")
+            adj = Csr.from_entries(row, col, weight.detach()[proper].double(), (n, n))
+
+        if (edge_type := data.get("edge_type")) is not None:
+            label = f"{name}.edge_type"
+            edge_type = check_length(label, check_integers(label, edge_type), len(proper), "edge")
+            edge_type = _type_sets(row, col, edge_type[proper], n)
+        if (node_type := data.get("node_type")) is not None:
+            label = f"{name}.node_type"
+            node_type = check_length(label, check_integers(label, node_type), n, "node")
+        x = None if data.x is None else node_vectors(f"{name}.x", data.x, n)
+
+        batch = row.new_zeros(n) if data.batch is None else data.batch
+        if data.batch is not None and (batch[row] != batch[col]).any():
+            raise ValueError(f"{name}.edge_index joins nodes of different graphs in the batch")
+        return cls(adj, batch, weight is not None, edge_type, x, node_type, data)
+
+    @property
+    def num_nodes(self) -> int:
+        return self.adj.num_rows
+
+    @cached_property
+    def directed(self) -> bool:
+        """Whether some edge lacks a reverse edge of the same weight and type."""
+        adj, reverse = self.adj, self.adj.T
+        if not (torch.equal(adj.ptr, reverse.ptr) and torch.equal(adj.col, reverse.col)):
+            return True
+        if self.edge_type is not None and not torch.equal(adj.with_value(self.edge_type).T.value, self.edge_type):
+            return True
+        return not torch.allclose(adj.value, reverse.value, atol=0)
+
+    @cached_property
+    def links(self) -> Csr:
+        """A one for each edge, in both directions."""
+        adj = self.adj
+        if self.directed:
+            return Csr.indicator(torch.cat([adj.row, adj.col]), torch.cat([adj.col, adj.row]), adj.shape)
+        return adj.with_value(torch.ones_like(adj.col, dtype=torch.float32)) if self.weighted else adj
+
+
+def node_vectors(name: str, value: object, num_nodes: int) -> Tensor:
+    """Check features or embeddings, and return them as a dense matrix without gradient."""
+    if isinstance(value, Tensor) and value.layout != torch.strided:
+        value = value.to_dense()
+    x = check_length(name, check_finite(name, value), num_nodes, "node", dims=(1, 2)).detach()
+    if x.numel() == 0:
+        raise ValueError(f"{name} has no columns")
+    return (x if x.dtype == torch.float64 else x.float()).reshape(num_nodes, -1)
+
+
+def _edges(data: Data) -> tuple[Tensor, Tensor | None]:
+    if data.edge_index is not None:
+        return data.edge_index, data.edge_weight
+    if "adj_t" in data:
+        index, weight = to_edge_index(data.adj_t)
+        return index.flip(0), None if weight is None or (weight == 1).all() else weight
+    device = next((value.device for _, value in data if isinstance(value, Tensor)), None)
+    return torch.empty(2, 0, dtype=torch.long, device=device), None
+
+
+def _type_sets(row: Tensor, col: Tensor, edge_type: Tensor, n: int) -> Tensor:
+    types, type_id = edge_type.unique(return_inverse=True)
+    width = max(len(types), 1)
+    distinct = ((row * n + col) * width + type_id).unique()
+    edge = distinct // width
+    return Csr.from_entries(edge // n, edge % n, scramble(types[distinct % width]), (n, n)).value

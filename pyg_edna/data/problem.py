@@ -1,0 +1,144 @@
+"""Everything an aligner is given, checked once at the door."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_edna.data.alignment import Alignment
+from pyg_edna.data.checks import check_index, check_integers, check_length, check_prior
+from pyg_edna.data.csr import Csr
+from pyg_edna.data.graph import Graph, node_vectors
+from pyg_edna.data.pair import PairData
+
+Embeddings = tuple[Tensor, Tensor]
+Start = Alignment | Tensor | Embeddings
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Two graphs, or two batches of graphs, and what is known about their alignment.
+
+    Attributes:
+        anchors: Known pairs ``[2, K]``, one-to-one.
+        prior: Scores of pairs, source by target.
+        start: Scored pairs, or an embedding of each side, to begin from.
+    """
+
+    source: Graph
+    target: Graph
+    anchors: Tensor
+    prior: Csr | None = None
+    start: Csr | Embeddings | None = None
+
+    @classmethod
+    def build(
+        cls,
+        source: Data,
+        target: Data | None = None,
+        anchors: Tensor | None = None,
+        prior: Tensor | None = None,
+        start: Start | None = None,
+    ) -> Problem:
+        if isinstance(source, PairData):
+            if not (target is None and anchors is None and prior is None):
+                raise TypeError("a PairData holds its own target, anchors and prior: pass it alone")
+            source, target, anchors, prior = source.source, source.target, source.anchors, source.prior
+        left, right = Graph.from_data(source, "source"), Graph.from_data(target, "target")
+        _check_comparable(left, right)
+        shape, device = (left.num_nodes, right.num_nodes), left.batch.device
+        known = left.batch.new_empty(2, 0) if anchors is None else _anchors(anchors, shape).to(device)
+        scores = None if prior is None else _prior(prior, shape, device)
+        begin = None if start is None else _start(start, shape, device)
+        for name, pairs in ("anchors", known), ("prior", scores), ("start", begin):
+            if isinstance(pairs, Csr):
+                pairs = torch.stack([pairs.row, pairs.col])
+            if isinstance(pairs, Tensor) and (left.batch[pairs[0]] != right.batch[pairs[1]]).any():
+                raise ValueError(f"{name} joins nodes of different pairs in the batch")
+        return cls(left, right, known, scores, begin)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.source.num_nodes, self.target.num_nodes
+
+    @property
+    def device(self) -> torch.device:
+        return self.anchors.device
+
+    @cached_property
+    def num_pairs(self) -> int:
+        return int(self.source.batch[-1]) + 1
+
+    def flipped(self) -> Problem:
+        """The same problem with source and target exchanged."""
+        prior = None if self.prior is None else self.prior.T
+        start = self.start.T if isinstance(self.start, Csr) else self.start and (self.start[1], self.start[0])
+        return Problem(self.target, self.source, self.anchors.flip(0), prior, start)
+
+    def given(self) -> set[str]:
+        """The names of the optional inputs that are present."""
+        present = {
+            "x": self.source.x is not None,
+            "node_type": self.source.node_type is not None,
+            "edge_weight": self.source.weighted,
+            "edge_type": self.source.edge_type is not None,
+            "directed edges": self.source.directed or self.target.directed,
+            "anchors": self.anchors.numel() > 0,
+            "prior": self.prior is not None,
+            "start": self.start is not None,
+        }
+        return {name for name, is_present in present.items() if is_present}
+
+
+def _check_comparable(source: Graph, target: Graph) -> None:
+    if source.batch.device != target.batch.device:
+        raise ValueError(f"source is on {source.batch.device} but target is on {target.batch.device}")
+    if source.batch[-1] != target.batch[-1]:
+        raise ValueError(f"source holds {source.batch[-1] + 1} graphs but target {target.batch[-1] + 1}")
+    sides = {"edge_weight": (source.weighted, target.weighted)}
+    for name in "x", "node_type", "edge_type":
+        sides[name] = getattr(source, name) is not None, getattr(target, name) is not None
+    for name, (in_source, in_target) in sides.items():
+        if in_source != in_target:
+            side = "source" if in_source else "target"
+            raise ValueError(f"only the {side} has {name}: give it to both graphs, or to neither")
+    if source.x is not None and target.x is not None:
+        _check_widths("x", source.x, target.x)
+
+
+def _check_widths(name: str, source: Tensor, target: Tensor) -> None:
+    if source.size(1) != target.size(1):
+        raise ValueError(f"{name} has {source.size(1)} columns in the source but {target.size(1)} in the target")
+
+
+def _anchors(anchors: Tensor, shape: tuple[int, int]) -> Tensor:
+    pairs = check_index("anchors", anchors, *shape)
+    key = (pairs[0] * shape[1] + pairs[1]).unique()
+    pairs = torch.stack([key // shape[1], key % shape[1]])
+    for side, ids in zip(("source", "target"), pairs, strict=True):
+        if len(repeated := (ids.bincount() > 1).nonzero()):
+            raise ValueError(f"anchors give {side} node {int(repeated[0])} more than one partner")
+    return pairs
+
+
+def _prior(prior: Tensor, shape: tuple[int, int], device: torch.device) -> Csr:
+    index, value = check_prior(prior, shape)
+    row, col = index.to(device)
+    return Csr.from_sorted(row, col, value.to(device), shape)
+
+
+def _start(start: Start, shape: tuple[int, int], device: torch.device) -> Csr | Embeddings:
+    if isinstance(start, tuple | list) and len(start) == 2:
+        left, right = (node_vectors(f"start[{k}]", start[k], shape[k]).to(device) for k in (0, 1))
+        _check_widths("start", left, right)
+        return left, right
+    matching = start.matching if isinstance(start, Alignment) else check_integers("start", start)
+    if matching.dim() == 1:
+        rows = (check_length("start", matching, shape[0], "source node") != -1).nonzero()[:, 0]
+        matching = torch.stack([rows, matching[rows]])
+    row, col = check_index("start", matching, *shape).to(device)
+    return Csr.indicator(row, col, shape)

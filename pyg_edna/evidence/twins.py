@@ -1,0 +1,113 @@
+"""Twin classes: nodes that nothing tells apart are aligned once, as a class."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from pyg_edna import kernels
+from pyg_edna.data import Csr, Graph, Random
+from pyg_edna.data.segments import offsets, scramble, segment_mean, segment_sum
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """A graph with each set of twins merged into one node.
+
+    Attributes:
+        of_node: The class of each node.
+        members: The nodes in order of class, shuffled within it so that ids decide no tie.
+        size: The number of nodes in each class.
+        adj: How many neighbours one member of the row's class has in the column's class.
+        kind: The kind of edge for each entry of ``adj``, and ``triangles`` the triangles on it.
+        batch: The pair that each class belongs to.
+    """
+
+    of_node: Tensor
+    members: Tensor
+    size: Tensor
+    adj: Csr
+    kind: Tensor
+    triangles: Tensor
+    batch: Tensor
+
+    @classmethod
+    def of(cls, graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Classes:
+        """Twins have the same ``colour`` and the same neighbours, apart from each other."""
+        links, n = graph.links, graph.num_nodes
+        name = random.integers(2**62, n)
+        apart = links.with_value(scramble(name[links.col] + kind)).sum() + scramble(colour + random.seed())
+        # Adjacent twins agree once each counts itself as its own neighbour, by its commonest kind of edge.
+        commonest = kind.bincount(minlength=1).argmax()
+        _, place, counts = apart.unique(return_inverse=True, return_counts=True)
+        key = apart.where(counts[place] > 1, apart + scramble(name + commonest))
+        shuffle = random.permutation(n)
+        key, order = key[shuffle].sort(stable=True)
+        members = shuffle[order]
+        _, member_class, size = key.unique_consecutive(return_inverse=True, return_counts=True)
+        of_node = torch.empty_like(members).scatter_(0, members, member_class)
+        place = torch.empty_like(members).scatter_(0, members, torch.arange(n, device=key.device))
+        rank = place - offsets(size)[of_node]
+
+        # One edge stands for all between two classes: first member to first, or to second within a class.
+        row, col = of_node[links.row], of_node[links.col]
+        entry = ((rank[links.row] == 0) & (rank[links.col] == (row == col))).nonzero()[:, 0]
+        adj = Csr.from_entries(row[entry], col[entry], entry, (len(size), len(size)))
+        count = (size[adj.col] - (adj.row == adj.col).long()).float()
+        triangles = kernels.common_neighbors(links)[adj.value]
+        batch = graph.batch[members[offsets(size)[:-1]]]
+        return cls(of_node, members, size, adj.with_value(count), kind[adj.value], triangles, batch)
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    @cached_property
+    def ptr(self) -> Tensor:
+        """Where each class starts in ``members``."""
+        return offsets(self.size)
+
+    @cached_property
+    def first(self) -> Tensor:
+        """One member of each class."""
+        return self.members[self.ptr[:-1]]
+
+    @cached_property
+    def degree(self) -> Tensor:
+        return self.adj.sum()
+
+    @cached_property
+    def edge_batch(self) -> Tensor:
+        return self.batch[self.adj.row]
+
+    @cached_property
+    def edge_colour(self) -> Tensor:
+        """An odd hash of what is known about each edge."""
+        return scramble(scramble(self.kind) + self.triangles) | 1
+
+    @cached_property
+    def num_pairs(self) -> int:
+        return int(self.batch.max()) + 1
+
+    @cached_property
+    def num_nodes(self) -> Tensor:
+        """The number of nodes in each pair."""
+        return self.total(torch.ones_like(self.degree))
+
+    def total(self, per_node: Tensor) -> Tensor:
+        """The sum over the nodes of each pair."""
+        return segment_sum(per_node * self.size, self.batch, self.num_pairs)
+
+    def mean(self, per_node: Tensor) -> Tensor:
+        """The mean over the nodes of each pair."""
+        return segment_mean(per_node, self.batch, self.num_pairs, self.size)
+
+    def flow(self, nodes: Tensor, other: Classes, partners: Tensor) -> Csr:
+        """The share of each class's members whose partner is in each class of ``other``."""
+        row = self.of_node[nodes]
+        return Csr.from_entries(row, other.of_node[partners], 1 / self.size[row], (len(self), len(other)))
+
+    def neighbor_mean(self, per_node: Tensor) -> Tensor:
+        return (self.adj @ per_node) / self.degree.clamp(min=1)

@@ -1,0 +1,104 @@
+"""The few sparse primitives that differ between devices.
+
+Each has two forms that must agree: compiled loops (``cpu``) and tensor operations (``tensor``),
+which serve the GPU and autograd. Ids are int64 and values float32 unless stated.
+"""
+
+from types import ModuleType
+
+import torch
+from torch import Tensor
+
+from pyg_edna.data.csr import Csr
+from pyg_edna.kernels import cpu, tensor
+from pyg_edna.kernels.space import Space
+
+__all__ = [
+    "Space",
+    "bid",
+    "common_neighbors",
+    "distances",
+    "find",
+    "greedy",
+    "lookup",
+    "nearest",
+    "product",
+    "top_product",
+]
+
+
+def backend(*inputs: Tensor) -> ModuleType:
+    needs_gradient = torch.is_grad_enabled() and any(value.requires_grad for value in inputs)
+    traced = torch.compiler.is_compiling()
+    return cpu if inputs[0].is_cpu and not needs_gradient and not traced else tensor
+
+
+def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
+    """The entry number of each (row, column), or -1. The matrix needs sorted columns."""
+    rows, cols = torch.broadcast_tensors(rows, cols)
+    return backend(rows).find(matrix, rows.flatten(), cols.flatten()).view(rows.shape)
+
+
+def lookup(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
+    """The value at each (row, column), or 0. The matrix needs sorted columns."""
+    return torch.cat([matrix.value, matrix.value.new_zeros(1)])[find(matrix, rows, cols)]
+
+
+def common_neighbors(adj: Csr) -> Tensor:
+    """The number of triangles on each edge of an undirected graph."""
+    return backend(adj.col).common_neighbors(adj)
+
+
+def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
+    """The Euclidean distance from ``source[i]`` to each ``target[index[i, slot]]``."""
+    return backend(source, target).distances(source, target, index)
+
+
+def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -> Tensor:
+    """The ``k`` rows of ``target[low[i]:high[i]]`` nearest to ``source[i]``, in order, padded with -1."""
+    return backend(source).nearest(source, target, low, high, k)
+
+
+def product(a: Csr, b: Csr, kinds: tuple[Tensor, Tensor, Tensor] | None = None) -> Csr:
+    """The sparse product ``a @ b``, with columns in any order.
+
+    ``kinds`` is the kind of each row of ``a``, the kind of each entry of ``b``, and a table that
+    weighs each term of the product by those two kinds.
+    """
+    kinds = kinds or (torch.zeros_like(a.counts), torch.zeros_like(b.col), a.value.new_ones(1, 1))
+    return backend(a.value, b.value).product(a, b, *kinds)
+
+
+def top_product(
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The ``k`` best columns of each row of ``a @ b + bonus - distance``, never holding the product.
+
+    A row chooses among the columns that the product touches and its distinct ``held`` columns,
+    for which ``held_bonus`` stands in for ``bonus``.
+
+    Returns:
+        The columns (-1 in an empty slot), their scores in falling order (-inf), and the slot of
+        ``held`` that each came from (-1 for a new one).
+    """
+    return backend(bonus).top_product(a, b, k, held, held_bonus, bonus, space)
+
+
+def bid(
+    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float, room: Tensor
+) -> tuple[Tensor, Tensor]:
+    """One sweep of belief propagation on the one-to-one constraint, in float64.
+
+    Row ``i`` stands for ``size[i]`` nodes and column ``j`` for ``capacity[j]``. Each row bids for
+    its columns ``index[i]`` the odds of ``weight`` against its other options, ``none`` among them.
+    ``floor`` is the least share of a sum that is left when one term is taken out.
+
+    Returns:
+        The ``room`` that the other bids leave for each slot, and the total demand for each column.
+    """
+    return backend(weight, none, room).bid(index, weight, none, size, capacity, floor, room)
+
+
+def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:
+    """How much each entry gets when, in order, each takes all that its row and column have left."""
+    return backend(row).greedy(row, col, supply, capacity)

@@ -1,0 +1,70 @@
+"""The kernels as compiled loops: allocate the outputs, estimate the work, run."""
+
+import torch
+from torch import Tensor
+
+from pyg_edna.data.csr import Csr
+from pyg_edna.data.segments import offsets
+from pyg_edna.kernels import loops
+from pyg_edna.kernels.jit import run, run_rows
+from pyg_edna.kernels.space import Space
+
+
+def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
+    out = torch.empty_like(rows, memory_format=torch.contiguous_format)
+    run_rows(loops.find, len(rows), len(rows), matrix.ptr, matrix.col, rows, cols, out)
+    return out
+
+
+def common_neighbors(adj: Csr) -> Tensor:
+    out = torch.zeros_like(adj.col)
+    run_rows(loops.common_neighbors, adj.num_rows, 10 * len(out), adj.ptr, adj.col, out)
+    return torch.maximum(out, adj.with_value(out).T.value)
+
+
+def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
+    out = source.new_empty(index.shape)
+    run_rows(loops.distances, len(index), out.numel() * source.size(1) // 8, source, target, index, out)
+    return out
+
+
+def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -> Tensor:
+    out = low.new_full((len(source), k), -1)
+    work = int((high - low).sum()) * (1 + source.size(1) // 8)
+    run_rows(loops.nearest, len(source), work, source, target.T, low, high, out)
+    return out
+
+
+def product(a: Csr, b: Csr, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
+    work = a.with_value(b.counts[a.col]).sum()
+    ptr = offsets(work.clamp(max=b.num_cols))
+    col, value = ptr.new_zeros(int(ptr[-1])), a.value.new_zeros(int(ptr[-1]))
+    factors = a.ptr, a.col, a.value, a_kind, b.ptr, b.col, b.value, b_kind
+    run_rows(loops.product, a.num_rows, int(work.sum()), *factors, affinity, b.num_cols, ptr, col, value)
+    return Csr(ptr, col, value, b.num_cols).keep(value != 0)
+
+
+def top_product(
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space
+) -> tuple[Tensor, Tensor, Tensor]:
+    index, origin = held.new_full((a.num_rows, k), -1), held.new_full((a.num_rows, k), -1)
+    score = bonus.new_full((a.num_rows, k), float(loops.EMPTY))
+    work = int(b.counts[a.col].sum()) + 10 * held.numel()
+    factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value
+    terms = space.source, space.target, torch.tensor(space.bounds), space.source_group, space.target_group
+    run_rows(loops.top_product, a.num_rows, work, *factors, held, held_bonus, bonus, *terms, index, score, origin)
+    return index, score.masked_fill_(index < 0, -torch.inf), origin
+
+
+def bid(
+    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float, room: Tensor
+) -> tuple[Tensor, Tensor]:
+    demand, out = torch.zeros_like(capacity), room.new_empty(room.shape)
+    run(loops.bid, index, weight, none, size, capacity, floor, room, demand, out)
+    return out, demand
+
+
+def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:
+    out = row.new_empty(len(row))
+    run(loops.greedy, row, col, supply.clone(), capacity.clone(), out)
+    return out

@@ -1,0 +1,49 @@
+"""Compile loops with numba and run them over blocks of rows in threads.
+
+numba's own ``parallel=True`` kills forked DataLoader workers and changes torch's thread count, so
+the loops are serial and release the GIL instead.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+MIN_PARALLEL_WORK = 200_000  # inner steps; below this, starting threads costs more than they save
+BLOCK_WORK = 20_000_000  # inner steps in a block: a fraction of a second, so that Ctrl-C gets through
+BLOCKS_PER_THREAD = 3  # evens out rows of unequal cost
+
+
+def compiled(loop: Callable[..., None]) -> Callable[..., None]:
+    jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+    try:
+        return jit(cache=True)(loop)
+    except RuntimeError:  # no cache folder is writable
+        return jit()(loop)
+
+
+def run(loop: Callable[..., None], *arguments: Any) -> None:
+    """Call a compiled loop on tensors. Those that it writes to must be contiguous."""
+    loop(*map(_array, arguments))
+
+
+def run_rows(loop: Callable[..., None], num_rows: int, work: int, *arguments: Any) -> None:
+    """Call ``loop(first_row, last_row, *arguments)`` on blocks, with as many threads as torch uses."""
+    arrays, threads = [_array(argument) for argument in arguments], torch.get_num_threads()
+    if work < MIN_PARALLEL_WORK:
+        loop(0, num_rows, *arrays)
+        return
+    num_blocks = min(num_rows, max(threads * BLOCKS_PER_THREAD, work // BLOCK_WORK))
+    bounds = np.linspace(0, num_rows, num_blocks + 1).astype(int).tolist()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda block: loop(*block, *arrays), pairwise(bounds)))
+
+
+def _array(argument: Any) -> Any:
+    return argument.detach().contiguous().numpy() if isinstance(argument, Tensor) else argument

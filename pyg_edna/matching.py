@@ -1,0 +1,64 @@
+"""One-to-one matching on sparse candidates."""
+
+import torch
+from torch import Tensor
+
+from pyg_edna import kernels
+from pyg_edna.data import Candidates
+from pyg_edna.data.segments import expand, offsets, segment_sum
+from pyg_edna.evidence import Classes
+
+HOPELESS = 1e-5  # below this belief, no partner is a better answer
+
+
+def match(candidates: Candidates) -> Tensor:
+    """The partner of each row, or -1: pairs are taken best first while both ends are free."""
+    ones = [candidates.index.new_ones(n) for n in (len(candidates.index), candidates.num_targets)]
+    row, col, _ = assign(candidates, *ones)
+    return torch.full_like(ones[0], -1).index_put_((row,), col)
+
+
+def assign(candidates: Candidates, supply: Tensor, capacity: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Greedy transport, as (row, column, amount) in row order. Only positive scores count."""
+    entries = candidates.to_csr(candidates.score > 0)
+    order = entries.value.argsort(descending=True, stable=True)
+    amount = kernels.greedy(entries.row[order], entries.col[order], supply, capacity)
+    flow = entries.with_value(torch.empty_like(amount).scatter_(0, order, amount))
+    flow = flow.keep(flow.value > 0)
+    return flow.row, flow.col, flow.value
+
+
+def match_classes(beliefs: Candidates, source: Classes, target: Classes) -> Tensor:
+    """The partner of each source *node*, from beliefs about twin classes."""
+    size = source.size[:, None]
+    fill = beliefs.score * size / torch.minimum(size, target.size[beliefs.index])
+    fill = fill.where(fill > HOPELESS, 0)
+    row, col, amount = assign(beliefs.with_score(fill), source.size, target.size)
+    flow, _ = expand(amount, amount)
+    matching = torch.full_like(source.of_node, -1)
+    return matching.index_put_((_deal(row[flow], source),), _deal(col[flow], target))
+
+
+def node_candidates(beliefs: Candidates, source: Classes, target: Classes, matching: Tensor) -> Candidates:
+    """Beliefs about classes as beliefs about nodes: twins share theirs, the matched twin first."""
+    k = beliefs.index.size(1)
+    each = beliefs.with_score(beliefs.score / target.size[beliefs.index]).top(k)
+    ends = (target.size[each.index] * (each.index >= 0)).cumsum(1)
+    places = torch.arange(k, device=ends.device).repeat(len(ends), 1)
+    slot = torch.searchsorted(ends, places, right=True)
+    filled, slot = slot < k, slot.clamp(max=k - 1)
+    classes = each.index.gather(1, slot).clamp(min=0)
+    offset, classes = (places - ends.gather(1, slot))[source.of_node], classes[source.of_node]
+    partner_place = target.members.argsort()[matching, None]
+    start = target.ptr[classes]
+    index = target.members[start + (offset + partner_place - start) % target.size[classes]]
+    score = (each.score.gather(1, slot) * filled)[source.of_node]
+    return Candidates(index.where(filled[source.of_node], -1), score, len(target.of_node))
+
+
+def _deal(classes: Tensor, side: Classes) -> Tensor:
+    """A different member for each time that a class is named."""
+    classes, order = classes.sort(stable=True)
+    first = offsets(segment_sum(torch.ones_like(classes), classes, len(side)))
+    nodes = side.members[side.ptr[classes] + torch.arange(len(classes), device=order.device) - first[classes]]
+    return torch.empty_like(nodes).scatter_(0, order, nodes)
