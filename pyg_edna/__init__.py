@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from pyg_edna.api import align
     from pyg_edna.data import Alignment, PairData
     from pyg_edna.evolve import Evolution
+    from pyg_edna.io import read_graph
 
 __version__ = "0.1.0"
-__all__ = ["EDNA", "Aligner", "Alignment", "Evolution", "PairData", "align"]
+__all__ = ["EDNA", "Aligner", "Alignment", "Evolution", "PairData", "align", "read_graph"]
 
 # Names load on first use, so that the command line can answer --help without importing torch.
 _HOMES = {
@@ -20,8 +21,9 @@ _HOMES = {
     "Alignment": "data",
     "PairData": "data",
     "Evolution": "evolve",
+    "read_graph": "io",
 }
-_MODULES = ("baselines", "metrics", "nn", "transforms")
+_MODULES = ("baselines", "datasets", "io", "metrics", "nn", "transforms")
 
 
 def __getattr__(name: str) -> Any:

@@ -52,4 +52,6 @@ def align(
         method = METHODS[method](**settings)
     elif settings:
         raise TypeError(f"method is already configured: pass {', '.join(settings)} to its class instead")
-    return method(source, target, anchors, prior, seed, start=start, min_confidence=min_confidence, progress=progress)
+    return method(
+        source, target, anchors, prior, seed, start=start, min_confidence=min_confidence, progress=progress
+    )

@@ -41,14 +41,23 @@ class Heat:
         rows, partner = training
         sources = self._population(0, rows, FITNESS_CHANNELS)
         low, high = torch.zeros_like(rows), torch.full_like(rows, len(self.sides[1]))
-        rivals = kernels.nearest(sources(tau[None])[0], self._population(1, None, FITNESS_CHANNELS)(tau[None])[0], low, high, NUM_RIVALS)
+        rivals = kernels.nearest(
+            sources(tau[None])[0],
+            self._population(1, None, FITNESS_CHANNELS)(tau[None])[0],
+            low,
+            high,
+            NUM_RIVALS,
+        )
         pool, place = torch.cat([partner, rivals[rivals >= 0]]).unique(return_inverse=True)
         targets, own = self._population(1, pool, FITNESS_CHANNELS), place[: len(rows), None]
 
         def score(population: Tensor) -> Tensor:
             source, target = sources(population), targets(population)
             centre = target.mean(1, keepdim=True)  # Eq. 4 adds a constant that would cost precision
-            distance, slot = torch.cdist(source - centre, target - centre), own.expand(len(population), -1, -1)
+            distance, slot = (
+                torch.cdist(source - centre, target - centre),
+                own.expand(len(population), -1, -1),
+            )
             right = distance.gather(2, slot)[..., 0]
             wrong = distance.scatter_(2, slot, torch.inf).amin(2)
             margin = ((wrong - right) / (wrong + right)).nan_to_num(0.0)
@@ -56,5 +65,7 @@ class Heat:
 
         return score
 
-    def _population(self, side: int, rows: Tensor | None = None, channels: int | None = None) -> Callable[[Tensor], Tensor]:
+    def _population(
+        self, side: int, rows: Tensor | None = None, channels: int | None = None
+    ) -> Callable[[Tensor], Tensor]:
         return self.diffusion.population(self.signals[side][:, :channels], self.sides[side].adj, rows)

@@ -72,14 +72,29 @@ class Aligner(torch.nn.Module, ABC):
             )
 
 
-def _split(solution: Solution, problem: Problem, minimum: float, settings: dict[str, Any]) -> Iterator[Alignment]:
+def _split(
+    solution: Solution, problem: Problem, minimum: float, settings: dict[str, Any]
+) -> Iterator[Alignment]:
     """One alignment per pair, in that pair's own node ids."""
     source_ptr, target_ptr = (offsets(graph.batch.bincount()) for graph in (problem.source, problem.target))
-    shift, kept = target_ptr[problem.source.batch], (solution.matching >= 0) & (solution.confidence >= minimum)
-    matching, confidence = (solution.matching - shift).where(kept, -1), solution.confidence.where(kept, 0).float()
+    shift, kept = (
+        target_ptr[problem.source.batch],
+        (solution.matching >= 0) & (solution.confidence >= minimum),
+    )
+    matching, confidence = (
+        (solution.matching - shift).where(kept, -1),
+        solution.confidence.where(kept, 0).float(),
+    )
     index = (solution.candidates.index - shift[:, None]).clamp(min=-1)
-    pairs = zip(pairwise(source_ptr.tolist()), target_ptr.diff().tolist(), solution.better_than_chance.tolist(), strict=True)
+    pairs = zip(
+        pairwise(source_ptr.tolist()),
+        target_ptr.diff().tolist(),
+        solution.better_than_chance.tolist(),
+        strict=True,
+    )
     for (first, last), num_targets, verdict in pairs:
         rows = slice(first, last)
         candidates = Candidates(index[rows], solution.candidates.score[rows], num_targets)
-        yield Alignment(matching[rows], confidence[rows], candidates, verdict, solution.levels, solution.history, settings)
+        yield Alignment(
+            matching[rows], confidence[rows], candidates, verdict, solution.levels, solution.history, settings
+        )

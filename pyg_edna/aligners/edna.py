@@ -26,7 +26,9 @@ from pyg_edna.nn import HeatDiffusion
 
 HEAT_WEIGHT = 3.0  # log-odds per unit of distance, before fitting
 MAX_HEAT_WEIGHT = 8.0  # heat repeats what the edges will say, and must not outvote them
-GUESSED_HEAT_SHARE = 0.25  # of the fitted weight, when anchors and training pairs are both the baseline's guesses
+GUESSED_HEAT_SHARE = (
+    0.25  # of the fitted weight, when anchors and training pairs are both the baseline's guesses
+)
 NUM_REPEATS = 2  # further passes of the diffusion at effort 1, when there is no consensus
 RERANK_WIDTH = 16
 RERANK_LEAD = 8.0  # distances have no scale, so a row's best leads its median candidate by these log-odds
@@ -76,7 +78,9 @@ class EDNA(Aligner):
         if not 0 <= effort < math.inf:
             raise ValueError(f"effort must be a number of at least 0, got {effort!r}")
         if isinstance(diffusion, HeatDiffusion) and diffusion.channels is not None:
-            raise ValueError("diffusion must have one τ per step (channels=None): the channels are random signals")
+            raise ValueError(
+                "diffusion must have one τ per step (channels=None): the channels are random signals"
+            )
         if soft_anchors and not consensus:
             raise ValueError("soft_anchors needs the consensus stage, which is what corrects them")
         self.baseline = baseline
@@ -91,13 +95,15 @@ class EDNA(Aligner):
     @classmethod
     def paper(cls, **changes: Any) -> Self:
         """The paper's method: ndegree, Eq. 4 as printed, and no consensus."""
-        settings = {
+        settings: dict[str, Any] = {
             "baseline": "ndegree",
             "diffusion": HeatDiffusion(4, normalization=None, activation="sigmoid"),
-            "evolution": Evolution(population=12, generations=6, patience=2, good_enough=1.0, tau_range=(0.02, 5.0)),
+            "evolution": Evolution(
+                population=12, generations=6, patience=2, good_enough=1.0, tau_range=(0.02, 5.0)
+            ),
             "consensus": False,
             "channels": 128,
-            "anchor_share": .1,
+            "anchor_share": 0.1,
             "num_candidates": 200,
         }
         return cls(**settings | changes)
@@ -145,10 +151,14 @@ class EDNA(Aligner):
             chosen = self._anchors(problem, evidence, evidence.search(self.num_candidates), random)
             seeds, training = anchors.split(chosen, random)
             if training.numel():
-                scorers.append(Heat(self.diffusion, evidence, seeds, self.channels, random).fitness(training, tau))
+                scorers.append(
+                    Heat(self.diffusion, evidence, seeds, self.channels, random).fitness(training, tau)
+                )
         if not scorers:
             raise ValueError("no pair has enough anchors to train τ on: at least 4 are needed")
-        tau, history = self.evolution(lambda taus: torch.stack([f(taus) for f in scorers]).mean(0), tau, random)
+        tau, history = self.evolution(
+            lambda taus: torch.stack([f(taus) for f in scorers]).mean(0), tau, random
+        )
         self.diffusion.tau.copy_(tau)
         self.evolved.fill_(True)
         return history
@@ -166,10 +176,16 @@ class EDNA(Aligner):
         return problem
 
     def _evidence(self, problem: Problem, random: Random) -> Evidence:
-        baseline = self.baseline if isinstance(self.baseline, Baseline) and not self.consensus else Signature()
-        return gather(problem, baseline.embed(problem.source, problem.target, random), self.soft_anchors, random)
+        baseline = (
+            self.baseline if isinstance(self.baseline, Baseline) and not self.consensus else Signature()
+        )
+        return gather(
+            problem, baseline.embed(problem.source, problem.target, random), self.soft_anchors, random
+        )
 
-    def _anchors(self, problem: Problem, evidence: Evidence, candidates: Candidates, random: Random) -> Tensor:
+    def _anchors(
+        self, problem: Problem, evidence: Evidence, candidates: Candidates, random: Random
+    ) -> Tensor:
         if problem.anchors.numel():
             source, target = problem.anchors
             return torch.stack([evidence.source.of_node[source], evidence.target.of_node[target]])
@@ -177,7 +193,9 @@ class EDNA(Aligner):
             return anchors.by_threshold(evidence, candidates, self.anchor_share, random)
         return anchors.by_margin(evidence, candidates, self.anchor_share)
 
-    def _heat(self, evidence: Evidence, pairs: Tensor, random: Random, history: dict[str, Any]) -> tuple[Cue, Tensor]:
+    def _heat(
+        self, evidence: Evidence, pairs: Tensor, random: Random, history: dict[str, Any]
+    ) -> tuple[Cue, Tensor]:
         """Positions from most of ``pairs``, with τ evolved on the rest, and that rest."""
         assert self.diffusion is not None
         seeds, training = anchors.split(pairs, random)
@@ -204,13 +222,17 @@ class EDNA(Aligner):
             heat = reweigh(evidence.with_cues(heat), training, candidates.index, random).cues[0]
             return evidence.with_cues(*evidence.cues, replace(heat, weight=GUESSED_HEAT_SHARE * heat.weight))
         # A pinned node has no rivals to learn from, so the fit lifts the pins.
-        unpinned = replace(evidence, cues=(*evidence.cues, heat), groups=(evidence.source.batch, evidence.target.batch))
+        unpinned = replace(
+            evidence, cues=(*evidence.cues, heat), groups=(evidence.source.batch, evidence.target.batch)
+        )
         cues = reweigh(unpinned, training, candidates.index, random).cues
         if settled is None:
             return evidence.with_cues(*cues)
         return evidence.with_cues(*evidence.cues, *(cue for cue in cues if cue.name == heat.name))
 
-    def _rerank(self, problem: Problem, random: Random, progress: Progress, history: dict[str, Any]) -> Solution:
+    def _rerank(
+        self, problem: Problem, random: Random, progress: Progress, history: dict[str, Any]
+    ) -> Solution:
         """The paper's post-processing: order the baseline's candidates by the distance of their signals."""
         progress("baseline", 0.0)
         evidence = self._evidence(self._with_baseline(problem, random, progress), random)
@@ -232,7 +254,16 @@ class EDNA(Aligner):
         return audit(problem, matching, node_candidates(beliefs, source, target, matching), random)
 
     def extra_repr(self) -> str:
-        names = "evolution consensus effort soft_anchors anchor_rule anchor_share channels num_candidates".split()
+        names = [
+            "evolution",
+            "consensus",
+            "effort",
+            "soft_anchors",
+            "anchor_rule",
+            "anchor_share",
+            "channels",
+            "num_candidates",
+        ]
         names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 

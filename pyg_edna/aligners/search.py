@@ -33,8 +33,11 @@ HINT_DROPOUT = 0.67  # of the hints in each restart, so that restarts seldom gro
 RARE_KEPT = 0.3
 CONCLUSIVE_FIT = 0.995  # of the smaller edge set conserved
 CONCLUSIVE_SURPRISE = 1.5
-FAILED_FIT = 0.6  # a run that conserves less than this share of what the best run does never caught on
-PREFERENCE = 20.0  # log-odds by which, in choosing matches, a run with all edges conserved nearby beats one with none
+STRONG_FIT = 0.75
+FAILED_FIT = 0.6  # of the best run's fit: a run below that never caught on
+PREFERENCE = (
+    20.0  # log-odds by which, in choosing matches, a run with all edges conserved nearby beats one with none
+)
 CONFIDENCE_PREFERENCE = 4.0  # the same in averaging confidence, where dissent must still count
 MIX_WIDTH = 32
 
@@ -49,7 +52,13 @@ class Search:
     """
 
     def __init__(
-        self, problem: Problem, evidence: Evidence, locate: Locate, num_seeds: int, random: Random, progress: Progress
+        self,
+        problem: Problem,
+        evidence: Evidence,
+        locate: Locate,
+        num_seeds: int,
+        random: Random,
+        progress: Progress,
     ) -> None:
         self.has_given_cues = any(not cue.hint for cue in evidence.cues[1:])
         rare = rare_pairs(evidence.source, evidence.target, evidence.groups)
@@ -77,11 +86,15 @@ class Search:
             if self.has_given_cues or self.problem.anchors.numel():
                 self._reweigh(fits[-1])
             if number < restarts:
-                fits.append(self._run(f"restart {number + 1}", RESTART, self._perturbed(JITTER, HINT_DROPOUT)))
+                fits.append(
+                    self._run(f"restart {number + 1}", RESTART, self._perturbed(JITTER, HINT_DROPOUT))
+                )
             else:
                 agreed = Fit.of(self._mix(fits, PREFERENCE), self.evidence, self.problem)
                 settled = anchors.by_belief(self.evidence, agreed.beliefs, agreed.local)
-                fits.append(self._run(f"repair {number - restarts + 1}", REPAIR, self._perturbed(JITTER), settled))
+                fits.append(
+                    self._run(f"repair {number - restarts + 1}", REPAIR, self._perturbed(JITTER), settled)
+                )
 
         choice = beliefs = fits[0].beliefs
         if len(fits) > 1:
@@ -104,7 +117,9 @@ class Search:
             own = len(evidence.source) + len(evidence.target) + settled[1]
             groups = groups[0].index_put((settled[0],), own), groups[1].index_put((settled[1],), own)
         seeds, evidence = self.seeds, self.locate(evidence, self.seeds, settled)
-        if settled is not None or self.problem.anchors.numel():  # heat from sure anchors proposes candidates too
+        if (
+            settled is not None or self.problem.anchors.numel()
+        ):  # heat from sure anchors proposes candidates too
             seeds = evidence.search(self.num_seeds, groups)
 
         run, changes = Run(evidence, self.election, seeds.index, groups, self.random), []
@@ -151,7 +166,9 @@ class Search:
             local = (local + (source.adj @ local) / source.degree.clamp(min=1)[:, None]) / 2
         conserved = torch.stack([fit.conserved for fit in fits])
         conclusive = torch.stack([_is_conclusive(fit) for fit in fits])
-        counts = (conserved >= FAILED_FIT * conserved.amax(0)).where(~conclusive.any(0), conclusive)
+        # Beside a weak best run, a run that never caught on is dissent, not failure.
+        bar = FAILED_FIT * conserved.amax(0) * (conserved.amax(0) > STRONG_FIT)
+        counts = (conserved >= bar).where(~conclusive.any(0), conclusive)
         if preference == PREFERENCE:  # mirror images must not mix
             counts = counts & ((conclusive.cumsum(0) == 1) | ~conclusive.any(0))
         weights = (preference * local.T).masked_fill(~counts[:, source.batch], -torch.inf).softmax(0)

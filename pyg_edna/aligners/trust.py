@@ -69,7 +69,9 @@ def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Ra
     beliefs = Candidates.from_csr(shares.with_value(AUDIT_BELIEF * shares.value), AUDIT_WIDTH)
     beliefs = Run(evidence, Election(evidence), beliefs.index, evidence.groups, random).review(beliefs)
     confidence = _confidence(beliefs, source, target, matching)
-    ceiling = 1 / torch.maximum(evidence.symmetry[0][source.of_node], evidence.symmetry[1][target.of_node[matching]])
+    ceiling = 1 / torch.maximum(
+        evidence.symmetry[0][source.of_node], evidence.symmetry[1][target.of_node[matching]]
+    )
     return Solution(matching, confidence.minimum(ceiling), candidates, better_than_chance(evidence, beliefs))
 
 
@@ -95,9 +97,13 @@ def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Te
     conserved = (edge_fates(evidence, beliefs)[0] >= 0) & agreed[adj.row] & agreed[adj.col]
     patch, component = components(adj.keep(conserved)), components(adj)
     patch_size = segment_sum(source.size * agreed, patch, len(source))
-    largest = segment_sum(segment_max(patch_size[patch], component, len(source)), source.batch, source.num_pairs)
+    largest = segment_sum(
+        segment_max(patch_size[patch], component, len(source)), source.batch, source.num_pairs
+    )
     cohesion = largest / source.total(agreed.float()).clamp(min=1)
-    shares = [(value - low) / (high - low) for value, (low, high) in ((surprise, SURPRISE), (cohesion, COHESION))]
+    shares = [
+        (value - low) / (high - low) for value, (low, high) in ((surprise, SURPRISE), (cohesion, COHESION))
+    ]
     return torch.minimum(*shares).clamp(MIN_RELATED, 1)
 
 

@@ -44,7 +44,9 @@ def _signature(graph: Graph) -> Tensor:
     links = graph.links
     degree = links.counts.float()
     log_degree = relative_log(graph, degree)
-    clustering = links.with_value(kernels.common_neighbors(links)).sum() / (degree * (degree - 1)).clamp(min=1)
+    clustering = links.with_value(kernels.common_neighbors(links)).sum() / (degree * (degree - 1)).clamp(
+        min=1
+    )
     clustering = clustering / (graph_mean(graph, clustering) + CLUSTERING_OFFSET)
     one_hop, square, nearby = neighbor_mean(graph, torch.stack([log_degree, log_degree**2, clustering], 1)).T
     two_hops = neighbor_mean(graph, one_hop[:, None])[:, 0]

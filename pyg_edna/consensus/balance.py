@@ -26,7 +26,9 @@ class Balance(NamedTuple):
     price: Tensor
 
 
-def balance(index: Tensor, logit: Tensor, size: Tensor, capacity: Tensor, discount: Tensor | None = None) -> Balance:
+def balance(
+    index: Tensor, logit: Tensor, size: Tensor, capacity: Tensor, discount: Tensor | None = None
+) -> Balance:
     """Belief propagation for a matching, which settles in far fewer sweeps than Sinkhorn's scaling.
 
     Args:

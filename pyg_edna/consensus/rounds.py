@@ -49,7 +49,9 @@ class Schedule:
 class Run:
     """Beliefs about target classes, grown from the candidates ``seeds`` that were drawn within ``groups``."""
 
-    def __init__(self, evidence: Evidence, election: Election, seeds: Tensor, groups: Groups, random: Random) -> None:
+    def __init__(
+        self, evidence: Evidence, election: Election, seeds: Tensor, groups: Groups, random: Random
+    ) -> None:
         self.evidence, self.election, self.random = evidence, election, random
         self.source, self.target = source, target = evidence.source, evidence.target
         self.certainty = PINNED_LOG_ODDS * evidence.pinned[:, None]
@@ -62,7 +64,9 @@ class Run:
         others, log_count = evidence.alternatives(evidence.rows, seeds, random, groups)
         values = evidence.values(evidence.rows, others)
         scores = [values @ evidence.weights(progress) for progress in (0, 1)]
-        self.totals = [(score + log_count).logsumexp(1, keepdim=True).nan_to_num(neginf=0.0) for score in scores]
+        self.totals = [
+            (score + log_count).logsumexp(1, keepdim=True).nan_to_num(neginf=0.0) for score in scores
+        ]
 
         self.logit = (scores[0] - self.totals[0])[:, : seeds.size(1)]
         inside = (self.logit + log_count[:, : seeds.size(1)]).exp().sum(1, keepdim=True)
@@ -103,7 +107,15 @@ class Run:
         bonus = self.bonuses[0].with_value(self.bonuses[0].value.lerp(self.bonuses[1].value, fade))
         rows = self._undecided(width)
         index, score, origin = self.election.count(
-            rows, say, ballots, bonus, beliefs.index, state.discount, state.price, self.evidence.space(fade), width
+            rows,
+            say,
+            ballots,
+            bonus,
+            beliefs.index,
+            state.discount,
+            state.price,
+            self.evidence.space(fade),
+            width,
         )
         discount = _carry(state.discount[rows], origin, -state.price[index])
         old = _carry(beliefs.score[rows], origin, 0.0)
@@ -116,7 +128,9 @@ class Run:
 
         index, old = _put(beliefs.index, rows, index), _put(beliefs.score, rows, old)
         self.logit = _put(self.logit, rows, logit)
-        self.state = balance(index, self.logit, source.size, target.size, _put(state.discount, rows, discount))
+        self.state = balance(
+            index, self.logit, source.size, target.size, _put(state.discount, rows, discount)
+        )
         self.beliefs = Candidates(index, self.state.belief.lerp(old, MEMORY), len(target))
         moved = (self.state.belief - old).abs().sum(1)
         self.drift = self.drift.index_fill(0, rows, 0) + source.adj.with_value(say) @ moved
@@ -134,7 +148,9 @@ class Run:
     def _free(self) -> tuple[Tensor, Tensor]:
         """The share of each pair's source nodes and target nodes that have no partner yet."""
         matched = self.source.total(self.beliefs.score.sum(1))
-        source, target = ((1 - matched / side.num_nodes).clamp(min=MIN_FREE) for side in (self.source, self.target))
+        source, target = (
+            (1 - matched / side.num_nodes).clamp(min=MIN_FREE) for side in (self.source, self.target)
+        )
         return source, target
 
     def _settled(self) -> float:

@@ -46,7 +46,9 @@ class Election:
         support = kernels.product(beliefs, self.adjacent, (self.kind, self.adjacent_kind, model.affinity))
         row = support.row
         # Chance edges go by degree only as far as the source's own edges leave that degree unexplained.
-        pull = self.mean_degree * (self.target.degree / self.mean_degree) ** (1 - model.explained[self.target.batch])
+        pull = self.mean_degree * (self.target.degree / self.mean_degree) ** (
+            1 - model.explained[self.target.batch]
+        )
         expected = reach[row] * pull[support.col]
         return support.with_value(vote(support.value, expected, survival[row], doubt[row])), doubt.log()
 

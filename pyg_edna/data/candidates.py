@@ -40,8 +40,10 @@ class Candidates:
 
     @classmethod
     def mix(cls, parts: Sequence[Candidates], weights: Tensor, k: int) -> Candidates:
-        """The ``k`` best of a weighted sum of non-negative scores; ``weights`` is ``[parts, num_sources]``."""
-        scaled = [part.with_score(part.score * weight[:, None]) for part, weight in zip(parts, weights, strict=True)]
+        """The ``k`` best of a sum of probabilities, with ``weights`` ``[parts, num_sources]``."""
+        scaled = [
+            part.with_score(part.score * weight[:, None]) for part, weight in zip(parts, weights, strict=True)
+        ]
         return cls.from_csr(Csr.sum_of([part.to_csr(part.score > NEGLIGIBLE) for part in scaled]), k)
 
     def to_csr(self, mask: Tensor | None = None) -> Csr:
@@ -63,7 +65,9 @@ class Candidates:
         order = key.argsort(dim=1, descending=True, stable=True)[:, :k]
         padding = 0, k - order.size(1)
         index = torch.nn.functional.pad(self.index.gather(1, order), padding, value=-1)
-        return Candidates(index, torch.nn.functional.pad(self.score.gather(1, order), padding), self.num_targets)
+        return Candidates(
+            index, torch.nn.functional.pad(self.score.gather(1, order), padding), self.num_targets
+        )
 
     def best(self) -> tuple[Tensor, Tensor]:
         """Each row's best target and its score."""

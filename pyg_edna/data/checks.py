@@ -33,23 +33,50 @@ def check_length(name: str, tensor: Tensor, length: int, unit: str, dims: Collec
     return tensor
 
 
-def check_index(name: str, value: object, num_rows: int, num_cols: int) -> Tensor:
+def check_index(name: str, value: object, num_rows: int, num_cols: int | None) -> Tensor:
     """A ``[2, K]`` tensor of ids whose first row is below ``num_rows`` and second below ``num_cols``."""
     index = check_integers(name, value)
     if index.dim() != 2 or len(index) != 2:
         raise ValueError(f"{name} must have shape [2, K], got {list(index.shape)}")
     index = torch.stack([index[0], index[1]])  # a plain tensor, also when an EdgeIndex came
     for ids, limit in zip(index, (num_rows, num_cols), strict=True):
-        if len(outside := ids[(ids < 0) | (ids >= limit)]):
-            raise ValueError(f"{name} holds node id {outside[0]}, out of range for {limit} nodes")
+        _check_range(name, ids, 0, limit)
     return index
+
+
+def check_matching(
+    name: str, value: object, num_sources: int | None = None, num_targets: int | None = None
+) -> Tensor:
+    """The partner of each source node, with -1 for none."""
+    matching = check_integers(name, value)
+    check_length(name, matching, matching.numel() if num_sources is None else num_sources, "source node")
+    _check_range(name, matching, -1, num_targets)
+    return matching
+
+
+def check_pairs(name: str, value: object, num_sources: int, num_targets: int | None) -> Tensor:
+    """Pairs ``[2, K]``, from such pairs or from a matching."""
+    if check_tensor(name, value).dim() != 1:
+        return check_index(name, value, num_sources, num_targets)
+    matching = check_matching(name, value, num_sources, num_targets)
+    rows = (matching >= 0).nonzero()[:, 0]
+    return torch.stack([rows, matching[rows]])
+
+
+def _check_range(name: str, ids: Tensor, lowest: int, limit: int | None) -> None:
+    if len(outside := ids[(ids < lowest) | (limit is not None and ids >= limit)]):
+        raise ValueError(
+            f"{name} holds node id {outside[0]}, out of range" + f" for {limit} nodes" * (limit is not None)
+        )
 
 
 def check_prior(prior: object, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
     """The entries ``[2, K]`` of a sparse or dense matrix of scores in order, and their values."""
     matrix = check_tensor("prior", prior)
     if matrix.shape != shape:
-        raise ValueError(f"prior must have shape [num_source, num_target] = {list(shape)}, got {list(matrix.shape)}")
+        raise ValueError(
+            f"prior must have shape [num_source, num_target] = {list(shape)}, got {list(matrix.shape)}"
+        )
     is_dense = matrix.layout == torch.strided
     matrix = matrix if is_dense else matrix.to_sparse_coo().coalesce()
     value = check_finite("prior", matrix if is_dense else matrix.values())
@@ -58,7 +85,9 @@ def check_prior(prior: object, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
     # Among negative scores, such as negated distances, a zero is a high score and not a gap.
     listed = (value != 0) | (value < 0).any()
     index = listed.nonzero().T if is_dense else matrix.indices()[:, listed]
-    return check_index("prior", index, *shape), value[listed] if value.dtype == torch.float64 else value[listed].float()
+    return check_index("prior", index, *shape), value[listed] if value.dtype == torch.float64 else value[
+        listed
+    ].float()
 
 
 def check_count(name: str, value: int, minimum: int = 1) -> int:

@@ -43,7 +43,9 @@ class Csr:
 
     @classmethod
     def sum_of(cls, matrices: Sequence[Csr]) -> Csr:
-        row, col, value = (torch.cat([getattr(m, name) for m in matrices]) for name in ("row", "col", "value"))
+        row, col, value = (
+            torch.cat([getattr(m, name) for m in matrices]) for name in ("row", "col", "value")
+        )
         return cls.from_entries(row, col, value, matrices[0].shape)
 
     @classmethod

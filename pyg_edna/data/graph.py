@@ -78,7 +78,9 @@ class Graph:
         adj, reverse = self.adj, self.adj.T
         if not (torch.equal(adj.ptr, reverse.ptr) and torch.equal(adj.col, reverse.col)):
             return True
-        if self.edge_type is not None and not torch.equal(adj.with_value(self.edge_type).T.value, self.edge_type):
+        if self.edge_type is not None and not torch.equal(
+            adj.with_value(self.edge_type).T.value, self.edge_type
+        ):
             return True
         return not torch.allclose(adj.value, reverse.value, atol=0)
 

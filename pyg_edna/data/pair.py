@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
-from pyg_edna.data.checks import check_index, check_prior
+from pyg_edna.data.checks import check_index, check_pairs, check_prior
 from pyg_edna.data.graph import Graph
 
 SIDES = ("source", "target")
@@ -38,16 +38,28 @@ class PairData(Data):
             Graph.from_data(graph, side)  # here, since in a batch a bad id would point into the next pair
             if graph.batch is not None:
                 raise ValueError(f"{side} is a batch: make one pair of each two graphs, then batch the pairs")
-            for key, value in {**graph.to_dict(), "num_nodes": graph.num_nodes}.items():
-                pair[f"{side}_{key}"] = value
+            pair.set_side(side, graph)
         shape = source.num_nodes, target.num_nodes
         # Always present, if empty, so that pairs with and without them can share a batch.
         device = next((value.device for _, value in pair if isinstance(value, Tensor)), None)
         none = torch.empty(2, 0, dtype=torch.long, device=device)
         pair.anchor_index = none if anchors is None else check_index("anchors", anchors, *shape)
-        pair.truth_index = none if truth is None else check_index("truth", truth, *shape)
-        pair.prior_index, pair.prior_weight = (none, none[0].float()) if prior is None else check_prior(prior, shape)
+        pair.truth_index = none if truth is None else check_pairs("truth", truth, *shape)
+        pair.prior_index, pair.prior_weight = (
+            (none, none[0].float()) if prior is None else check_prior(prior, shape)
+        )
         return pair
+
+    def set_side(self, side: str, graph: Data) -> None:
+        """Replace the source or the target. The caller keeps the pairs' ids in step."""
+        for key in [key for key in self.to_dict() if key.startswith(f"{side}_")]:
+            del self[key]
+        for key, value in {**graph.to_dict(), "num_nodes": graph.num_nodes}.items():
+            self[f"{side}_{key}"] = value
+
+    @property
+    def is_batch(self) -> bool:
+        return isinstance(self, Batch)
 
     @property
     def source(self) -> Data:
@@ -91,7 +103,7 @@ class PairData(Data):
         prefix = f"{side}_"
         graph = Data(**{key.removeprefix(prefix): value for key, value in self if key.startswith(prefix)})
         sizes, graph.num_nodes = self[f"{side}_num_nodes"], self._size(side)
-        if hasattr(self, "_slice_dict"):  # what PyG leaves on a batch
+        if self.is_batch:
             graph.batch = torch.repeat_interleave(sizes.to(self.anchor_index.device))
         return graph
 

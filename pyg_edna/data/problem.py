@@ -10,7 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_edna.data.alignment import Alignment
-from pyg_edna.data.checks import check_index, check_integers, check_length, check_prior
+from pyg_edna.data.checks import check_index, check_pairs, check_prior
 from pyg_edna.data.csr import Csr
 from pyg_edna.data.graph import Graph, node_vectors
 from pyg_edna.data.pair import PairData
@@ -112,7 +112,9 @@ def _check_comparable(source: Graph, target: Graph) -> None:
 
 def _check_widths(name: str, source: Tensor, target: Tensor) -> None:
     if source.size(1) != target.size(1):
-        raise ValueError(f"{name} has {source.size(1)} columns in the source but {target.size(1)} in the target")
+        raise ValueError(
+            f"{name} has {source.size(1)} columns in the source but {target.size(1)} in the target"
+        )
 
 
 def _anchors(anchors: Tensor, shape: tuple[int, int]) -> Tensor:
@@ -136,9 +138,7 @@ def _start(start: Start, shape: tuple[int, int], device: torch.device) -> Csr | 
         left, right = (node_vectors(f"start[{k}]", start[k], shape[k]).to(device) for k in (0, 1))
         _check_widths("start", left, right)
         return left, right
-    matching = start.matching if isinstance(start, Alignment) else check_integers("start", start)
-    if matching.dim() == 1:
-        rows = (check_length("start", matching, shape[0], "source node") != -1).nonzero()[:, 0]
-        matching = torch.stack([rows, matching[rows]])
-    row, col = check_index("start", matching, *shape).to(device)
+    row, col = check_pairs("start", start.matching if isinstance(start, Alignment) else start, *shape).to(
+        device
+    )
     return Csr.indicator(row, col, shape)

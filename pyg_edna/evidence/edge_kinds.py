@@ -32,8 +32,7 @@ class EdgeKinds:
     def of(cls, source: Graph, target: Graph) -> "EdgeKinds":
         directed, graphs = source.directed or target.directed, (source, target)
         if not (directed or source.weighted or source.edge_type is not None):
-            plain = (torch.zeros_like(graph.links.col) for graph in graphs)
-            return cls(*plain, likeness=source.links.value.new_ones(1, 1))
+            return cls(source.links.col * 0, target.links.col * 0, source.links.value.new_ones(1, 1))
 
         bins = WEIGHT_BINS[directed] if source.weighted else 1
         types = shared_ids(*(g.adj.col * 0 if g.edge_type is None else g.edge_type for g in graphs))

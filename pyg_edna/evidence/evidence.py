@@ -118,7 +118,9 @@ class Evidence:
         source_group, target_group = groups or self.groups
         counts = target_group.bincount(minlength=int(source_group.max()) + 1)
         group = source_group[rows, None]
-        place = offsets(counts)[group] + random.integers(2**62, len(rows), NUM_SAMPLES) % counts[group].clamp(min=1)
+        place = offsets(counts)[group] + random.integers(2**62, len(rows), NUM_SAMPLES) % counts[group].clamp(
+            min=1
+        )
         sample = target_group.argsort(stable=True)[place.clamp(max=len(target_group) - 1)]
         is_new = torch.stack([(index != column[:, None]).all(1) for column in sample.T], dim=1)
         share = torch.cat([(index >= 0).float(), is_new * counts[group] / NUM_SAMPLES], dim=1)

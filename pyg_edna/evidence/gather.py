@@ -27,7 +27,9 @@ MAX_FEATURE_DIMS = 64  # wider features are cut to their leading principal compo
 MAX_PRIOR_ROW = 256  # entries kept for each source node
 
 
-def gather(problem: Problem, structure: tuple[Tensor, Tensor], soft_anchors: bool, random: Random) -> Evidence:
+def gather(
+    problem: Problem, structure: tuple[Tensor, Tensor], soft_anchors: bool, random: Random
+) -> Evidence:
     """The evidence of a problem, given the baseline's embedding of its ``structure``."""
     source, target = problem.source, problem.target
     kinds = EdgeKinds.of(source, target)
@@ -63,7 +65,8 @@ def even_log_odds(problem: Problem) -> float:
 
 def _groups(source: Graph, target: Graph, pins: Tensor) -> tuple[Tensor, Tensor]:
     if source.node_type is not None and target.node_type is not None:
-        if len(clash := pins[:, source.node_type[pins[0]] != target.node_type[pins[1]]].T):
+        clash = pins[:, source.node_type[pins[0]] != target.node_type[pins[1]]].T
+        if len(clash):
             raise ValueError(f"anchors pair the nodes {clash[0].tolist()}, whose node_type differs")
     keys = []
     for graph, pinned in (source, pins[0]), (target, pins[1]):
@@ -82,7 +85,11 @@ def _edge_cues(source: Graph, target: Graph, kinds: EdgeKinds) -> Iterator[Cue]:
     profiles = []
     for graph, kind in (source, kinds.source), (target, kinds.target):
         links = graph.links
-        mix = Csr(links.ptr, kind, links.value, len(coordinates)) @ coordinates / links.counts.clamp(min=1)[:, None]
+        mix = (
+            Csr(links.ptr, kind, links.value, len(coordinates))
+            @ coordinates
+            / links.counts.clamp(min=1)[:, None]
+        )
         strength = graph.adj.with_value(quantiles(graph.adj.value))
         flows = relative_log(graph, torch.stack([strength.sum(), strength.T.sum()], dim=1))
         own = torch.cat([KIND_MIX_SCALE * mix, flows], dim=1)
@@ -93,7 +100,9 @@ def _edge_cues(source: Graph, target: Graph, kinds: EdgeKinds) -> Iterator[Cue]:
 def _pair_cues(problem: Problem, soft_anchors: bool, even_odds: float) -> Iterator[Cue]:
     if soft_anchors and problem.anchors.numel():
         weight = even_odds + math.log(SOFT_ANCHOR_ODDS)
-        yield Cue("anchors", Csr.indicator(problem.anchors[0], problem.anchors[1], problem.shape), weight, hint=True)
+        yield Cue(
+            "anchors", Csr.indicator(problem.anchors[0], problem.anchors[1], problem.shape), weight, hint=True
+        )
     if (prior := problem.prior) is None:
         return
     value = prior.value.detach().double()
@@ -106,22 +115,35 @@ def _pair_cues(problem: Problem, soft_anchors: bool, even_odds: float) -> Iterat
     # Three views that no scale changes: being listed, rank among all scores, and share of the best rival's.
     yield Cue("prior: listed", prior.with_value(torch.ones_like(best).float()), max(listed, 0.0))
     yield Cue("prior: rank", prior.with_value(quantiles(prior.value)), PRIOR_RANK_WEIGHT)
-    yield Cue("prior: share", prior.with_value((prior.value / best).nan_to_num(1.0).float()), PRIOR_SHARE_WEIGHT)
+    yield Cue(
+        "prior: share", prior.with_value((prior.value / best).nan_to_num(1.0).float()), PRIOR_SHARE_WEIGHT
+    )
 
 
 def _feature_cues(name: str, problem: Problem, left: Tensor, right: Tensor, random: Random) -> Iterator[Cue]:
     """Three views, as nothing says which suits the features: by column, by angle, and nearby."""
-    x = torch.cat([left.double(), right.double()]) if left.size(1) <= MAX_FEATURE_DIMS else torch.cat([left, right])
+    x = (
+        torch.cat([left.double(), right.double()])
+        if left.size(1) <= MAX_FEATURE_DIMS
+        else torch.cat([left, right])
+    )
     span = x.amax(0) - x.amin(0)
     views = {"columns": (x - x.amin(0)) / span.where(span > 0, 1), "angle": torch.nn.functional.normalize(x)}
     for view, z in list(views.items()):
         views[view] = _reduce(z.float(), random)
     own = views["angle" if x.size(1) > 2 else "columns"].split(problem.shape)
-    views["nearby"] = torch.cat([neighbor_mean(problem.source, own[0]), neighbor_mean(problem.target, own[1])])
+    views["nearby"] = torch.cat(
+        [neighbor_mean(problem.source, own[0]), neighbor_mean(problem.target, own[1])]
+    )
     for view, z in views.items():
         if (spread := math.sqrt(2 * float(z.var(0).sum()))) > 1e-6:
             scaled = (z / spread).split(problem.shape)
-            yield Cue(f"{name}: {view}", (scaled[0], scaled[1]), FEATURE_WEIGHT, NEARBY_KEPT if view == "nearby" else 1.0)
+            yield Cue(
+                f"{name}: {view}",
+                (scaled[0], scaled[1]),
+                FEATURE_WEIGHT,
+                NEARBY_KEPT if view == "nearby" else 1.0,
+            )
 
 
 def _reduce(x: Tensor, random: Random) -> Tensor:
@@ -146,7 +168,9 @@ def _colours(cues: list[Cue], side: int, group: Tensor, random: Random) -> Tenso
     return colour
 
 
-def _to_classes(data: tuple[Tensor, Tensor] | Csr, left: Classes, right: Classes) -> tuple[Tensor, Tensor] | Csr:
+def _to_classes(
+    data: tuple[Tensor, Tensor] | Csr, left: Classes, right: Classes
+) -> tuple[Tensor, Tensor] | Csr:
     if not isinstance(data, Csr):
         return data[0][left.first], data[1][right.first]
     data = data.take(left.first)

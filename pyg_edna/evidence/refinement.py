@@ -43,7 +43,9 @@ def mirror_pairs(source: Classes, target: Classes, groups: Colours) -> Tensor:
         if not alike.any():
             return groups[0].new_empty(2, 0)
         colours = _stabilise(sides, colours)
-        alike &= segment_sum(colours[0], source.batch, len(alike)) == segment_sum(colours[1], target.batch, len(alike))
+        alike &= segment_sum(colours[0], source.batch, len(alike)) == segment_sum(
+            colours[1], target.batch, len(alike)
+        )
         ids = shared_ids(*colours)
         shared = (ids[0].bincount()[ids[0]] > 1) & alike[source.batch]
         if not shared.any():

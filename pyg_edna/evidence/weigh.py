@@ -43,4 +43,6 @@ def reweigh(evidence: Evidence, pairs: Tensor, rivals: Tensor, random: Random) -
 
     weights = minimize(loss, start, jac=True, method="SLSQP", bounds=[(0, None)] * len(start), tol=1e-2).x
     fitted = zip(evidence.cues, weights.tolist(), strict=True)
-    return evidence.with_cues(*(replace(cue, weight=min(weight, cue.limit)) for cue, weight in fitted), *hints)
+    return evidence.with_cues(
+        *(replace(cue, weight=min(weight, cue.limit)) for cue, weight in fitted), *hints
+    )

@@ -52,7 +52,9 @@ def top_product(
     work = int(b.counts[a.col].sum()) + 10 * held.numel()
     factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value
     terms = space.source, space.target, torch.tensor(space.bounds), space.source_group, space.target_group
-    run_rows(loops.top_product, a.num_rows, work, *factors, held, held_bonus, bonus, *terms, index, score, origin)
+    run_rows(
+        loops.top_product, a.num_rows, work, *factors, held, held_bonus, bonus, *terms, index, score, origin
+    )
     return index, score.masked_fill_(index < 0, -torch.inf), origin
 
 

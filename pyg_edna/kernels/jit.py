@@ -21,7 +21,9 @@ BLOCKS_PER_THREAD = 3  # evens out rows of unequal cost
 
 
 def compiled(loop: Callable[..., None]) -> Callable[..., None]:
-    jit = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+    jit = partial(
+        numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}
+    )
     try:
         return jit(cache=True)(loop)
     except RuntimeError:  # no cache folder is writable

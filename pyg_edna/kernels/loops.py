@@ -49,7 +49,9 @@ def distances(first: int, last: int, source: Array, target: Array, index: Array,
 
 
 @compiled
-def nearest(first: int, last: int, source: Array, columns: Array, low: Array, high: Array, out: Array) -> None:
+def nearest(
+    first: int, last: int, source: Array, columns: Array, low: Array, high: Array, out: Array
+) -> None:
     """``columns`` is the transposed target, so that the innermost loop vectorises at any width."""
     k = out.shape[1]
     total, best = np.empty(columns.shape[1], np.float32), np.empty(k, np.float32)

@@ -106,7 +106,9 @@ def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor
         i, j = row[waiting], col[waiting]
         row_first = torch.full_like(supply, len(row)).scatter_reduce_(0, i, waiting, "amin")
         col_first = torch.full_like(capacity, len(row)).scatter_reduce_(0, j, waiting, "amin")
-        amount = torch.minimum(supply[i], capacity[j]) * ((row_first[i] == waiting) & (col_first[j] == waiting))
+        amount = torch.minimum(supply[i], capacity[j]) * (
+            (row_first[i] == waiting) & (col_first[j] == waiting)
+        )
         out[waiting] += amount
         supply, capacity = supply.index_add(0, i, -amount), capacity.index_add(0, j, -amount)
     return out

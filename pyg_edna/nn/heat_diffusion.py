@@ -121,7 +121,9 @@ class HeatDiffusion(MessagePassing):
         weight = torch.cat([-weight, degree])
         if self.normalization:
             scale = degree.where(degree > 0, 1).pow(-0.5) * (degree > 0)
-            weight = weight * scale[edge_index[1]] * scale[edge_index[0 if self.normalization == "sym" else 1]]
+            weight = (
+                weight * scale[edge_index[1]] * scale[edge_index[0 if self.normalization == "sym" else 1]]
+            )
         matrix = None
         if not torch.compiler.is_compiling():  # the compiler fuses gather and scatter by itself
             receiver, order = edge_index[1].sort(stable=True)

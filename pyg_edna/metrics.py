@@ -1,0 +1,110 @@
+"""Scores of an alignment, from 0 to 1.
+
+Two rules keep them fair. **Ties** get their expected credit under a random order, so a score never
+depends on node ids. In a **many-to-one** map, each target edge is conserved at most once, so
+sending many nodes to one hub gains nothing; accuracy needs no such rule, since at most one of those
+nodes can be right. Edge scores ignore weights, self-loops and repeated edges.
+"""
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_edna import kernels
+from pyg_edna.data import Alignment, Candidates, Graph
+from pyg_edna.data.checks import check_count, check_finite, check_matching, check_pairs
+
+Ranking = Alignment | Candidates | Tensor
+
+
+def accuracy(alignment: Alignment | Tensor, truth: Tensor) -> float:
+    """The share of the true pairs that the matching holds.
+
+    Args:
+        alignment: An alignment, or the partner of each source node with -1 for none.
+        truth: The true pairs ``[2, K]``, or the true partner of each source node with -1 for unknown.
+    """
+    matching = _matching(alignment)
+    source, target = _truth(truth, len(matching), alignment, matching.device)
+    return float((matching[source] == target).double().mean())
+
+
+def accuracy_at_k(ranking: Ranking, truth: Tensor, k: int = 1) -> float:
+    """The share of the true partners that are among their source's ``k`` best candidates.
+
+    Args:
+        ranking: An alignment, its candidates, or dense scores ``[num_source, num_target]``.
+    """
+    ahead, tied = _ranks(ranking, truth)
+    return float(
+        ((check_count("k", k) - ahead).clamp(min=0).minimum(tied) / tied.clamp(min=1).double()).mean()
+    )
+
+
+def mean_reciprocal_rank(ranking: Ranking, truth: Tensor) -> float:
+    """The mean of 1 / rank of the true partner, which is 0 where it is not a candidate."""
+    ahead, tied = (count.double() for count in _ranks(ranking, truth))
+    # The mean of 1/r over a run of ranks is a difference of harmonic numbers.
+    return float(((torch.digamma(ahead + tied + 1) - torch.digamma(ahead + 1)) / tied.clamp(min=1)).mean())
+
+
+def edge_correctness(alignment: Alignment | Tensor, source: Data, target: Data) -> float:
+    """EC: the share of the source's edges that are conserved."""
+    return edge_scores(alignment, source, target)["EC"]
+
+
+def induced_conserved_structure(alignment: Alignment | Tensor, source: Data, target: Data) -> float:
+    """ICS: the share of the edges among matched target nodes that are conserved."""
+    return edge_scores(alignment, source, target)["ICS"]
+
+
+def symmetric_substructure_score(alignment: Alignment | Tensor, source: Data, target: Data) -> float:
+    """S3: conserved edges over all source edges and edges among matched target nodes, each counted once."""
+    return edge_scores(alignment, source, target)["S3"]
+
+
+def edge_scores(alignment: Alignment | Tensor, source: Data, target: Data) -> dict[str, float]:
+    """EC, ICS and S3 in one pass. Each is 0 where there is no edge to conserve."""
+    left, right = Graph.from_data(source, "source").adj, Graph.from_data(target, "target").adj
+    matching = check_matching("matching", _matching(alignment), left.num_rows, right.num_rows).to(
+        left.col.device
+    )
+    row, col = matching[left.row], matching[left.col]
+    images = kernels.find(right, row[row >= 0], col[row >= 0])
+    conserved = len(images[images >= 0].unique())
+    is_matched = matching[matching >= 0].bincount(minlength=right.num_rows) > 0
+    induced = int((is_matched[right.row] & is_matched[right.col]).sum())
+    totals = {"EC": len(row), "ICS": induced, "S3": len(row) + induced - conserved}
+    return {name: conserved / max(total, 1) for name, total in totals.items()}
+
+
+def _matching(alignment: Alignment | Tensor) -> Tensor:
+    return alignment.matching if isinstance(alignment, Alignment) else check_matching("matching", alignment)
+
+
+def _truth(truth: Tensor, num_sources: int, scored: Ranking, device: torch.device) -> Tensor:
+    scored = scored.candidates if isinstance(scored, Alignment) else scored
+    if isinstance(scored, Candidates):
+        num_targets: int | None = scored.num_targets
+    else:
+        num_targets = scored.size(1) if scored.dim() == 2 else None
+    pairs = check_pairs("truth", truth, num_sources, num_targets)
+    if not pairs.numel():
+        raise ValueError("truth holds no pair")
+    return pairs.to(device)
+
+
+def _ranks(ranking: Ranking, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """For each true pair, the candidates ahead of it, and those level with it (0 if it is absent)."""
+    ranking = ranking.candidates if isinstance(ranking, Alignment) else ranking
+    if isinstance(ranking, Candidates):
+        index, score = ranking.index, ranking.score
+    elif (score := check_finite("scores", ranking)).dim() == 2:
+        index = torch.arange(score.size(1), device=score.device).expand_as(score)
+    else:
+        raise ValueError(f"scores must have shape [num_source, num_target], got {list(score.shape)}")
+    source, target = _truth(truth, len(index), ranking, index.device)
+    index, score = index[source], score[source]
+    is_true = index == target[:, None]
+    own, is_listed = (score * is_true).sum(1, keepdim=True), (index >= 0) & is_true.any(1, keepdim=True)
+    return ((score > own) & is_listed).sum(1), ((score == own) & is_listed).sum(1)

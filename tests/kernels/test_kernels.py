@@ -1,0 +1,94 @@
+"""Both forms of each kernel against dense formulas."""
+
+import networkx as nx
+import pytest
+import torch
+from graphs import dense, generator, social, sparse, to_data
+
+from pyg_edna import kernels
+from pyg_edna.kernels import jit
+
+pytestmark = pytest.mark.usefixtures("each_backend", "small_blocks")
+seeds = pytest.mark.parametrize("seed", range(4))
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(jit, "MIN_PARALLEL_WORK", 1)
+    monkeypatch.setattr(kernels.tensor, "CHUNK", 200)
+
+
+def random_matrix(rows, cols, rng, density=0.15):
+    return torch.randn(rows, cols, generator=rng) * (torch.rand(rows, cols, generator=rng) < density)
+
+
+@pytest.mark.parametrize("density", [0, 0.2, 1])
+def test_lookup(density):
+    matrix = random_matrix(9, 13, generator(0), density)
+    rows, cols = torch.arange(9)[:, None], torch.arange(-1, 13)
+    assert torch.equal(kernels.lookup(sparse(matrix), rows, cols), torch.nn.functional.pad(matrix, (1, 0)))
+
+
+def test_common_neighbors():
+    matrix = dense(to_data(social(80))[0])
+    adj = sparse(matrix)
+    assert torch.equal(kernels.common_neighbors(adj), (matrix @ matrix)[adj.row, adj.col].long())
+    assert kernels.common_neighbors(sparse(dense(to_data(nx.empty_graph(3))[0]))).numel() == 0
+
+
+@seeds
+def test_nearest_and_distances(seed):
+    rng = generator(seed)
+    source, target = torch.randn(30, 5, generator=rng), torch.randn(40, 5, generator=rng)
+    low, high = torch.randint(41, (2, 30), generator=rng).sort(0).values
+    index, exact = kernels.nearest(source, target, low, high, 6), torch.cdist(source, target)
+    for i in range(30):
+        expected = (low[i] + exact[i, low[i] : high[i]].argsort()[:6]).tolist()
+        assert index[i].tolist() == expected + [-1] * (6 - len(expected))
+    torch.testing.assert_close(kernels.distances(source, target, index), exact.gather(1, index.clamp(min=0)))
+
+
+@seeds
+def test_product(seed):
+    rng = generator(seed)
+    a, b, table = random_matrix(20, 30, rng), random_matrix(30, 25, rng), torch.rand(3, 3, generator=rng)
+    torch.testing.assert_close(kernels.product(sparse(a), sparse(b)).to_dense(), a @ b)
+    a_kind, b_kind = torch.randint(3, (20,), generator=rng), torch.randint(3, (30, 25), generator=rng)
+    weighted = kernels.product(sparse(a), sparse(b), (a_kind, b_kind[b != 0], table))
+    torch.testing.assert_close(
+        weighted.to_dense(), torch.einsum("iu,uj,iuj->ij", a, b, table[a_kind][:, b_kind])
+    )
+
+
+@seeds
+def test_top_product(seed):
+    rng = generator(seed)
+    a, b = random_matrix(20, 30, rng), random_matrix(30, 25, rng)
+    held = torch.rand(20, 26, generator=rng).argsort(1)[:, :3] - 1
+    held_bonus, bonus = torch.randn(20, 3, generator=rng), torch.randn(25, generator=rng)
+    source, target = torch.randn(20, 5, generator=rng), torch.randn(25, 5, generator=rng)
+    groups = torch.randint(2, (20,), generator=rng), torch.randint(2, (25,), generator=rng)
+    space = kernels.Space(source, target, [0, 2, 5], *groups)
+    index, score, origin = kernels.top_product(sparse(a), sparse(b), 6, held, held_bonus, bonus, space)
+
+    extra, slots = bonus.repeat(20, 1).where(a.abs() @ b.abs() > 0, -torch.inf), torch.full((20, 25), -1)
+    for i, slot in (held >= 0).nonzero():
+        extra[i, held[i, slot]], slots[i, held[i, slot]] = held_bonus[i, slot], slot
+    exact = (
+        a @ b + extra - torch.cdist(source[:, :2], target[:, :2]) - torch.cdist(source[:, 2:], target[:, 2:])
+    )
+    best = exact.where(groups[0][:, None] == groups[1], -torch.inf).topk(6)
+    torch.testing.assert_close(score, best.values)
+    assert torch.equal(index, best.indices.where(best.values.isfinite(), -1))
+    assert torch.equal(origin, slots.gather(1, best.indices).where(index >= 0, -1))
+
+
+@seeds
+def test_greedy(seed):
+    row, col = torch.randint(8, (2, 40), generator=generator(seed))
+    supply, capacity = torch.randint(4, (2, 8), generator=generator(seed + 9))
+    got, left = kernels.greedy(row, col, supply, capacity), [supply.tolist(), capacity.tolist()]
+    for i, j, amount in zip(row, col, got, strict=True):
+        assert amount == min(left[0][i], left[1][j])
+        left[0][i] -= int(amount)
+        left[1][j] -= int(amount)

@@ -1,0 +1,125 @@
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import networkx as nx
+import pytest
+from click.testing import CliRunner
+from graphs import social, thinned
+
+from pyg_edna import api
+from pyg_edna.cli import commands, main
+
+
+def write(name, rows):
+    Path(name).write_text("".join("\t".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
+
+
+def write_pair(graph, noise=0.0):
+    """Node k is "é k" in the source and its reversed digits in the target, so the orders differ."""
+    truth = {f"é {k}": f"{k:04}"[::-1] for k in graph}
+    write("a.tsv", [(f"é {u}", f"é {v}") for u, v in graph.edges])
+    write("b.tsv", [(truth[f"é {u}"], truth[f"é {v}"]) for u, v in thinned(graph, noise).edges])
+    write("truth.tsv", truth.items())
+    return truth
+
+
+def run(line):
+    return CliRunner().invoke(main, line.split(), catch_exceptions=False)
+
+
+def matches(name="out.tsv"):
+    with open(name, encoding="utf-8") as file:
+        return {row["source"]: row["target"] for row in csv.DictReader(file, delimiter="\t")}
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_align_then_evaluate():
+    truth = write_pair(social(200), 0.05)
+    result = run("align a.tsv b.tsv -o out.tsv")
+    assert (
+        result.exit_code == 0
+        and "Source: 200 nodes" in result.output
+        and "better than chance" in result.output
+    )
+    assert Path("out.tsv").read_text(encoding="utf-8").startswith("source\ttarget\tconfidence\n")
+    assert matches() == truth
+    assert "Accuracy: 100.0% of 200" in run("evaluate a.tsv b.tsv out.tsv --truth truth.tsv").output
+    assert "ICS 100.0%" in run("evaluate a.tsv b.tsv out.tsv").output
+
+
+def test_unrelated_graphs_are_called_that():
+    write("a.tsv", social(200, seed=1).edges)
+    write("b.tsv", social(200, seed=2).edges)
+    assert "NO BETTER THAN CHANCE" in run("align a.tsv b.tsv -o out.tsv --min-confidence 0.9").output
+    assert list(matches().values()) == [""] * 200
+    assert "Matched: 0 of 200" in run("evaluate a.tsv b.tsv out.tsv").output
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--anchors known.tsv",
+        "--anchors truth.tsv --soft-anchors",
+        "--prior prior.tsv",
+        "--start truth.tsv",
+        "--features xa.tsv xb.tsv",
+        "--embeddings xa.tsv xb.tsv",
+        "--node-types ta.tsv tb.tsv",
+    ],
+)
+def test_evidence_by_name_solves_a_ring(options):
+    truth = write_pair(nx.cycle_graph(20))
+    write("known.tsv", [("source", "target"), *list(truth.items())[:8:3]])
+    write("prior.tsv", [(*pair, 5) for pair in truth.items()] + [("absent", "0000", 1)])
+    for side, names in ("a", truth), ("b", truth.values()):
+        write(f"x{side}.tsv", [("name", "f", "g"), *sorted((name, k, k % 3) for k, name in enumerate(names))])
+        write(f"t{side}.tsv", [(name, f"type{k * k // 30}") for k, name in enumerate(names)])
+    result = run(f"align a.tsv b.tsv -o out.tsv {options}")
+    assert matches() == truth
+    assert ("skipped 1 rows with unknown names: 'absent'" in result.output) == ("prior" in options)
+
+
+def test_edge_types_are_matched_by_name():
+    write("a.tsv", [("a", "b", "binds"), ("b", "c", "blocks")])
+    write("b.tsv", [("x", "y", "blocks"), ("y", "z", "binds")])
+    run("align a.tsv b.tsv -o out.tsv --type-column 3")
+    assert matches() == {"a": "z", "b": "y", "c": "x"}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("align a.tsv b.tsv -o ./a.tsv", "would replace a.tsv"),
+        ("align a.tsv b.tsv -o truth.tsv --anchors truth.tsv", "would replace truth.tsv"),
+        ("align a.tsv b.tsv -o nowhere/out.tsv", "does not exist"),
+        ("align a.tsv missing.tsv -o out.tsv", "missing.tsv"),
+        ("align b.tsv a.tsv -o out.tsv --anchors truth.tsv", "source names come first"),
+        ("align a.tsv b.tsv -o out.tsv --directed --method edna-paper", "no use for directed edges"),
+        ("align a.tsv b.tsv -o out.tsv --device abacus", "--device abacus cannot be used"),
+    ],
+)
+def test_errors_are_plain_and_change_no_file(line, message):
+    write_pair(nx.path_graph(5))
+    write("out.tsv", [("an", "earlier", "result")])
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = run(line)
+    assert result.exit_code != 0 and message in result.output
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_demo():
+    accuracy = run("demo --nodes 500").output.split("Accuracy: ")[1].split("%")[0]
+    assert float(accuracy) > 97
+
+
+def test_help_imports_no_torch_and_offers_every_method():
+    command = [sys.executable, "-X", "importtime", "-m", "pyg_edna", "align", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--anchors" in result.stdout and "torch" not in result.stderr
+    assert set(commands.METHODS) == set(api.METHODS)
