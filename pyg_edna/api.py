@@ -6,12 +6,17 @@ from typing import Any
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_edna.aligners import EDNA, Aligner
+from pyg_edna.aligners import EDNA, Aligner, FinalP, Moana
 from pyg_edna.aligners.base import Progress
 from pyg_edna.data.checks import check_choice
 from pyg_edna.data.problem import Start
 
-METHODS: dict[str, Callable[..., Aligner]] = {"edna": EDNA, "edna-paper": EDNA.paper}
+METHODS: dict[str, Callable[..., Aligner]] = {
+    "edna": EDNA,
+    "edna-paper": EDNA.paper,
+    "final-p": FinalP,
+    "moana": Moana,
+}
 
 
 def align(

@@ -4,18 +4,22 @@ import torch
 from torch import Tensor
 
 from pyg_edna import kernels
-from pyg_edna.data import Candidates
+from pyg_edna.data import Candidates, Random
 from pyg_edna.data.segments import expand, offsets, segment_sum
 from pyg_edna.evidence import Classes
 
+TIE_JITTER = 1e-9  # below float32's resolution, so that it decides only ties, which ids must not
 HOPELESS = 1e-5  # below this belief, no partner is a better answer
 
 
-def match(candidates: Candidates) -> Tensor:
-    """The partner of each row, or -1: pairs are taken best first while both ends are free."""
+def match(candidates: Candidates, random: Random, pins: Tensor | None = None) -> Tensor:
+    """The partner of each row, or -1: after ``pins``, pairs are taken best first while both ends are free."""
+    pins = candidates.index.new_empty(2, 0) if pins is None else pins
+    jitter = 1 + TIE_JITTER * random.uniform(*candidates.index.shape).double()
     ones = [candidates.index.new_ones(n) for n in (len(candidates.index), candidates.num_targets)]
-    row, col, _ = assign(candidates, *ones)
-    return torch.full_like(ones[0], -1).index_put_((row,), col)
+    free = (side.index_fill(0, ids, 0) for side, ids in zip(ones, pins, strict=True))
+    row, col, _ = assign(candidates.with_score(candidates.score * jitter), *free)
+    return torch.full_like(ones[0], -1).index_put_((torch.cat([row, pins[0]]),), torch.cat([col, pins[1]]))
 
 
 def assign(candidates: Candidates, supply: Tensor, capacity: Tensor) -> tuple[Tensor, Tensor, Tensor]:

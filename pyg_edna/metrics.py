@@ -6,13 +6,16 @@ sending many nodes to one hub gains nothing; accuracy needs no such rule, since 
 nodes can be right. Edge scores ignore weights, self-loops and repeated edges.
 """
 
+import math
+
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_edna import kernels
-from pyg_edna.data import Alignment, Candidates, Graph
-from pyg_edna.data.checks import check_count, check_finite, check_matching, check_pairs
+from pyg_edna.data import Alignment, Candidates, Csr, Graph, Level
+from pyg_edna.data.checks import check_count, check_finite, check_matching, check_pairs, check_share
+from pyg_edna.data.segments import segment_max
 
 Ranking = Alignment | Candidates | Tensor
 
@@ -35,10 +38,7 @@ def accuracy_at_k(ranking: Ranking, truth: Tensor, k: int = 1) -> float:
     Args:
         ranking: An alignment, its candidates, or dense scores ``[num_source, num_target]``.
     """
-    ahead, tied = _ranks(ranking, truth)
-    return float(
-        ((check_count("k", k) - ahead).clamp(min=0).minimum(tied) / tied.clamp(min=1).double()).mean()
-    )
+    return float(_credit(ranking, truth, check_count("k", k)).mean())
 
 
 def mean_reciprocal_rank(ranking: Ranking, truth: Tensor) -> float:
@@ -46,6 +46,23 @@ def mean_reciprocal_rank(ranking: Ranking, truth: Tensor) -> float:
     ahead, tied = (count.double() for count in _ranks(ranking, truth))
     # The mean of 1/r over a run of ranks is a difference of harmonic numbers.
     return float(((torch.digamma(ahead + tied + 1) - torch.digamma(ahead + 1)) / tied.clamp(min=1)).mean())
+
+
+def cluster_accuracy(level: Level, truth: Tensor, top: float = 0.15) -> float:
+    """The share of the source clusters whose counterpart is among the best ``top`` of the target clusters.
+
+    The counterpart holds the most true partners of the cluster's nodes; of several, the best
+    ranked counts. Clusters without a true pair are left out.
+    """
+    source, target = check_pairs("truth", truth, len(level.source_cluster), len(level.target_cluster))
+    shape = len(level.matching), level.candidates.num_targets
+    overlap = Csr.from_entries(
+        level.source_cluster[source], level.target_cluster[target], torch.ones_like(source), shape
+    )
+    overlap = overlap.keep(overlap.value == segment_max(overlap.value, overlap.row, shape[0])[overlap.row])
+    k = max(1, math.ceil(check_share("top", top) * shape[1]))
+    credit = _credit(level.candidates, torch.stack([overlap.row, overlap.col]), k)
+    return float(segment_max(credit, overlap.row, shape[0])[overlap.counts > 0].mean())
 
 
 def edge_correctness(alignment: Alignment | Tensor, source: Data, target: Data) -> float:
@@ -76,6 +93,11 @@ def edge_scores(alignment: Alignment | Tensor, source: Data, target: Data) -> di
     induced = int((is_matched[right.row] & is_matched[right.col]).sum())
     totals = {"EC": len(row), "ICS": induced, "S3": len(row) + induced - conserved}
     return {name: conserved / max(total, 1) for name, total in totals.items()}
+
+
+def _credit(ranking: Ranking, truth: Tensor, k: int) -> Tensor:
+    ahead, tied = _ranks(ranking, truth)
+    return (k - ahead).clamp(min=0).minimum(tied) / tied.clamp(min=1).double()
 
 
 def _matching(alignment: Alignment | Tensor) -> Tensor:

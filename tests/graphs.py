@@ -62,3 +62,15 @@ def planted_prior(truth, shape, per_row=10, seed=0):
     decoys = torch.stack([rows, torch.randint(shape[1], rows.shape, generator=generator(seed))])
     index = torch.cat([truth, decoys], dim=1).unique(dim=1)
     return torch.sparse_coo_tensor(index, torch.ones(index.size(1)), shape, check_invariants=True).coalesce()
+
+
+def normalised(data):
+    adj = dense(data)
+    root = torch.linalg.pinv(torch.diag(adj.sum(1))).sqrt()
+    return root @ adj @ root
+
+
+def kronecker_solution(source, target, prior, alpha):
+    """FINAL-P's scores in closed form."""
+    system = torch.eye(prior.numel()) - alpha * torch.kron(normalised(source), normalised(target))
+    return torch.linalg.solve(system, (1 - alpha) * prior.double().flatten()).view_as(prior)

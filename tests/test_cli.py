@@ -123,3 +123,19 @@ def test_help_imports_no_torch_and_offers_every_method():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--anchors" in result.stdout and "torch" not in result.stderr
     assert set(commands.METHODS) == set(api.METHODS)
+
+
+@pytest.mark.parametrize("method", ["edna", "final-p", "moana"])
+def test_cluster_matches(method):
+    truth = write_pair(social(100))
+    run(f"align a.tsv b.tsv -o out.tsv --anchors truth.tsv --clusters clusters.tsv --method {method}")
+    with open("clusters.tsv", encoding="utf-8") as file:
+        rows = {
+            (row["level"], row["graph"], row["node"]): row for row in csv.DictReader(file, delimiter="\t")
+        }
+    assert len(rows) == 5 * 200
+    agree = [
+        rows["2", "source", a]["matched_cluster"] == rows["2", "target", b]["cluster"]
+        for a, b in truth.items()
+    ]
+    assert sum(agree) > 90

@@ -48,9 +48,11 @@ def test_ties_get_their_mean_over_all_orders():
         ]
     )
     for ranking in scores.float(), Candidates.from_csr(sparse(scores + 1.0), 7):
-        assert metrics.mean_reciprocal_rank(ranking, truth) == pytest.approx((1 / ranks).mean())
+        assert metrics.mean_reciprocal_rank(ranking, truth) == pytest.approx((1 / ranks).mean().item())
         for k in 1, 3:
-            assert metrics.accuracy_at_k(ranking, truth, k) == pytest.approx((ranks <= k).float().mean())
+            assert metrics.accuracy_at_k(ranking, truth, k) == pytest.approx(
+                (ranks <= k).float().mean().item()
+            )
 
 
 def test_missing_partners_score_nothing():

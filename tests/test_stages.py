@@ -80,7 +80,7 @@ def test_signals_and_fitness_follow_eq_2_to_5(activation, monkeypatch):
     for tau, fitness in zip(taus, signals.fitness(pairs[:, 40:140], taus[0])(taus), strict=True):
         left, right = signals.diffuse(tau)
         exact = (torch.cdist(left[rows].double(), right.double()).argmin(1) == targets).float().mean()
-        assert fitness == pytest.approx(exact, abs=0.016)
+        assert abs(fitness - exact) < 0.016
 
 
 def test_evolution_finds_either_sign_over_decades_in_batches():
@@ -102,7 +102,7 @@ def test_match_takes_the_best_free_pair_first():
         if expected[i] < 0 and j not in taken:
             expected[i] = j
             taken.add(j)
-    assert match(Candidates.from_csr(sparse(scores), 20)).tolist() == expected
+    assert match(Candidates.from_csr(sparse(scores), 20), Random(0)).tolist() == expected
 
 
 @pytest.mark.parametrize("width", [4, 32])
@@ -122,5 +122,5 @@ def test_csr_against_dense():
     csr, x = sparse(matrix), torch.randn(9, 2, dtype=torch.float64, generator=generator(1))
     assert torch.equal(csr.T.to_dense(), matrix.T)
     assert torch.equal(csr.take(torch.tensor([3, 3, 0])).to_dense(), matrix[[3, 3, 0]])
-    assert torch.equal(csr.largest(1).to_dense(), matrix * (matrix == matrix.amax(1, keepdim=True)))
+    assert torch.equal(csr.beside(csr.T).to_dense(), torch.cat([matrix, matrix.T], dim=1))
     torch.testing.assert_close(csr @ x, matrix @ x)

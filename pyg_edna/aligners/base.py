@@ -86,15 +86,19 @@ def _split(
         solution.confidence.where(kept, 0).float(),
     )
     index = (solution.candidates.index - shift[:, None]).clamp(min=-1)
-    pairs = zip(
-        pairwise(source_ptr.tolist()),
-        target_ptr.diff().tolist(),
-        solution.better_than_chance.tolist(),
-        strict=True,
-    )
-    for (first, last), num_targets, verdict in pairs:
-        rows = slice(first, last)
-        candidates = Candidates(index[rows], solution.candidates.score[rows], num_targets)
+    spans = [[slice(*ends) for ends in pairwise(ptr.tolist())] for ptr in (source_ptr, target_ptr)]
+    for rows, cols, verdict in zip(*spans, solution.better_than_chance.tolist(), strict=True):
+        candidates = Candidates(index[rows], solution.candidates.score[rows], cols.stop - cols.start)
+        levels = tuple(_level_of_pair(level, rows, cols) for level in solution.levels)
         yield Alignment(
-            matching[rows], confidence[rows], candidates, verdict, solution.levels, solution.history, settings
+            matching[rows], confidence[rows], candidates, verdict, levels, solution.history, settings
         )
+
+
+def _level_of_pair(level: Level, rows: slice, cols: slice) -> Level:
+    """The clusters of a pair are numbered in one run, like its nodes."""
+    source, target = level.source_cluster[rows], level.target_cluster[cols]
+    own, shift = slice(int(source.min()), int(source.max()) + 1), int(target.min())
+    index = (level.candidates.index[own] - shift).clamp(min=-1)
+    candidates = Candidates(index, level.candidates.score[own], int(target.max()) + 1 - shift)
+    return Level(source - own.start, target - shift, candidates, (level.matching[own] - shift).clamp(min=-1))

@@ -15,7 +15,7 @@ from pyg_edna.aligners.base import Aligner, Progress, Solution
 from pyg_edna.aligners.search import Search
 from pyg_edna.aligners.trust import audit, conclude
 from pyg_edna.baselines import BASELINES, Baseline, Signature
-from pyg_edna.consensus import balance
+from pyg_edna.consensus import compete
 from pyg_edna.data import Candidates, Csr, Problem, Random
 from pyg_edna.data.checks import check_choice, check_count, check_share
 from pyg_edna.evidence import Cue, Evidence, gather, reweigh
@@ -30,8 +30,7 @@ GUESSED_HEAT_SHARE = (
     0.25  # of the fitted weight, when anchors and training pairs are both the baseline's guesses
 )
 NUM_REPEATS = 2  # further passes of the diffusion at effort 1, when there is no consensus
-RERANK_WIDTH = 16
-RERANK_LEAD = 8.0  # distances have no scale, so a row's best leads its median candidate by these log-odds
+RERANK_WIDTH = 32
 
 
 class EDNA(Aligner):
@@ -247,9 +246,7 @@ class EDNA(Aligner):
             best = _by_distance(evidence.with_cues(heat), baseline.index)
             # EDNA wraps any alignment, its own too: the next pass starts from more and better anchors.
             pairs = anchors.by_margin(evidence, best, self.anchor_share * 2 ** (number + 1))
-        spread = (best.score[:, :1] - best.score[:, RERANK_WIDTH // 2, None]).abs().clamp(min=1e-20)
-        logit = RERANK_LEAD * (1 + (best.score - best.score[:, :1]) / spread)
-        beliefs = best.with_score(balance(best.index, logit, source.size, target.size).belief)
+        beliefs = compete(best, source.size, target.size)
         matching = match_classes(beliefs, source, target)
         return audit(problem, matching, node_candidates(beliefs, source, target, matching), random)
 

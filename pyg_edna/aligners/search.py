@@ -72,13 +72,15 @@ class Search:
     def __call__(self, effort: float) -> Outcome:
         fits = [self._run("first run", QUICK, self._perturbed(TIE_JITTER))]
         if self.has_given_cues:  # that run went by guessed weights, and serves only to fit them
-            self._reweigh(fits[0])
+            self._reweigh(self._pilot(fits[0]))
             fits = [self._run("weighted run", QUICK, self._perturbed(TIE_JITTER))]
         if not _conclusive(fits).all():
             mirror = mirror_pairs(self.evidence.source, self.evidence.target, self.evidence.groups)
             if mirror.numel():
                 fits.append(self._run("mirror run", QUICK, self._perturbed(TIE_JITTER), mirror))
 
+        if not (self.has_given_cues or len(self.evidence.source.kind)):
+            effort = 0  # without edges there is nothing to search
         restarts, repairs = max(1, math.ceil(NUM_RESTARTS * effort)), round(NUM_REPAIRS * effort)
         for number in range(restarts + repairs):
             if _conclusive(fits).all():
@@ -99,13 +101,21 @@ class Search:
         choice = beliefs = fits[0].beliefs
         if len(fits) > 1:
             choice, beliefs = self._mix(fits, PREFERENCE), self._mix(fits, CONFIDENCE_PREFERENCE)
-        proven = _conclusive(fits) & (self.evidence.source.total(self.evidence.source.degree) > 0)
+        proven = _conclusive(fits)
         related = torch.ones_like(fits[0].conserved)
         if not (self.has_given_cues or self.problem.anchors.numel() or _conclusive(fits).all()):
             surprise = torch.stack([fit.surprise for fit in fits]).amax(0)
             related = relatedness(self.evidence, beliefs, surprise).where(~_conclusive(fits), 1)
             proven |= (related == 1) & (surprise > CONCLUSIVE_SURPRISE)
         return Outcome(choice, beliefs, related, proven)
+
+    def _pilot(self, fit: Fit) -> Fit:
+        """The run to fit the cues to. Useless cues mislead, so a weak fit is tried again without them."""
+        if fit.surprise.mean() > CONCLUSIVE_SURPRISE:
+            return fit
+        evidence = self._perturbed(TIE_JITTER)
+        plain = self._run("run on structure", QUICK, evidence.with_cues(evidence.cues[0], evidence.cues[-1]))
+        return plain if plain.surprise.mean() > max(1.0, float(fit.surprise.mean())) else fit
 
     def _run(self, name: str, schedule: Schedule, evidence: Evidence, settled: Tensor | None = None) -> Fit:
         self.progress(name, 0.0)

@@ -72,7 +72,11 @@ def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Ra
     ceiling = 1 / torch.maximum(
         evidence.symmetry[0][source.of_node], evidence.symmetry[1][target.of_node[matching]]
     )
-    return Solution(matching, confidence.minimum(ceiling), candidates, better_than_chance(evidence, beliefs))
+    verdict = better_than_chance(evidence, beliefs)
+    # A matching made to conserve edges has a few well-supported hubs even if the graphs are unrelated.
+    ceiling = ceiling.where(verdict[problem.source.batch], ceiling.clamp(max=AGREED))
+    confidence = confidence.minimum(ceiling).index_fill(0, problem.anchors[0], 1.0)
+    return Solution(matching, confidence, candidates, verdict)
 
 
 def better_than_chance(evidence: Evidence, beliefs: Candidates) -> Tensor:

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from pyg_edna import io, metrics
 from pyg_edna.aligners.trust import SURE
 from pyg_edna.api import align
+from pyg_edna.clusters import cluster_levels
 from pyg_edna.data import Alignment
 from pyg_edna.datasets import random_pair
 from pyg_edna.io.write import check_output
@@ -21,12 +22,15 @@ Paths = tuple[Path, Path] | None
 
 
 def align_files(
-    output: Path, method: str, anchors: Path | None, soft_anchors: bool, prior: Path | None, start: Path | None,
-    features: Paths, embeddings: Paths, node_types: Paths, min_confidence: float, effort: float | None,
-    seed: int, device: str, **reading: Any,
+    output: Path, clusters: Path | None, method: str, anchors: Path | None, soft_anchors: bool,
+    prior: Path | None, start: Path | None, features: Paths, embeddings: Paths, node_types: Paths,
+    min_confidence: float, effort: float | None, seed: int, device: str, **reading: Any,
 ) -> None:  # fmt: skip
     tables = [anchors, prior, start, *(features or ()), *(embeddings or ()), *(node_types or ())]
-    check_output(output, [reading["source"], reading["target"], *filter(None, tables)])
+    inputs = [reading["source"], reading["target"], *filter(None, tables)]
+    check_output(output, inputs)
+    if clusters:
+        check_output(clusters, [*inputs, output])
     if start and embeddings:
         raise ValueError("--start and --embeddings are both a place to start from: give one")
     if soft_anchors and not anchors:
@@ -63,6 +67,10 @@ def align_files(
     )
     io.write_table(io.matches_table(result, source, target), output)
     click.echo(f"Wrote {output}")
+    if clusters:
+        levels = result.levels or cluster_levels(result, source, target)
+        io.write_table(io.clusters_table(levels, source, target), clusters)
+        click.echo(f"Wrote {clusters}")
 
 
 def evaluate_files(alignment: Path, truth: Path | None, **reading: Any) -> None:
@@ -130,15 +138,14 @@ def _align(source: Data, target: Data, **arguments: Any) -> Alignment:
         result = align(source, target, progress=show, **arguments)
     click.echo(
         f"Matched: {int((result.matching >= 0).sum()):,} of {source.num_nodes:,} source nodes, "
-        f"{int((result.confidence > SURE).sum()):,} with confidence over {SURE}, in {time.perf_counter() - began:.1f} s"
+        f"{int((result.confidence > SURE).sum()):,} with confidence over {SURE}, "
+        f"in {time.perf_counter() - began:.1f} s"
     )
     _echo_edge_scores(result.matching, source, target)
     if result.better_than_chance:
         click.echo("Verdict: the graphs align better than chance")
     else:
-        click.echo(
-            "Verdict: NO BETTER THAN CHANCE. Do not rely on these matches; known pairs or a prior may help"
-        )
+        click.echo("Verdict: NO BETTER THAN CHANCE. Do not rely on these matches")
     return result
 
 

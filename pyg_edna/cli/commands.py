@@ -45,6 +45,7 @@ def main() -> None:
 @main.command()
 @graph_inputs
 @click.option("-o", "--output", type=OUTPUT, required=True, help="Where to write source, target, confidence.")
+@click.option("--clusters", type=OUTPUT, help="Also write the matches of clusters, at every level.")
 @click.option("--method", type=click.Choice(METHODS), default="edna", show_default=True)
 @click.option("--anchors", type=INPUT, help="Known pairs: source, target.")
 @click.option("--soft-anchors", is_flag=True, help="Let the edges overrule a known pair.")

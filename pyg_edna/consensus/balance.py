@@ -6,9 +6,12 @@ import torch
 from torch import Tensor
 
 from pyg_edna import kernels
+from pyg_edna.data import Candidates
 
 NUM_SWEEPS = 6
 MAX_LOG_ODDS = 80.0  # within a row; keeps every product of weights inside float64
+COMPETE_WIDTH = 32
+COMPETE_LEAD = 8.0  # log-odds by which a row's best score leads its middle one, and having no partner
 FLOOR = 1e-12  # rounding error swamps what is left of a sum below this share
 
 
@@ -24,6 +27,19 @@ class Balance(NamedTuple):
     belief: Tensor
     discount: Tensor
     price: Tensor
+
+
+def compete(candidates: Candidates, size: Tensor | None = None, capacity: Tensor | None = None) -> Candidates:
+    """Scores of any scale as beliefs that respect the one-to-one rule.
+
+    Matching greedily on these comes much nearer to the best total than on the scores themselves.
+    """
+    best = candidates.top(COMPETE_WIDTH)
+    size = torch.ones_like(best.score[:, 0]) if size is None else size
+    capacity = size.new_ones(best.num_targets) if capacity is None else capacity
+    behind = best.score - best.score[:, :1]
+    logit = COMPETE_LEAD * (1 + behind / behind[:, COMPETE_WIDTH // 2, None].abs().clamp(min=1e-30))
+    return best.with_score(balance(best.index, logit.clamp(max=COMPETE_LEAD), size, capacity).belief)
 
 
 def balance(

@@ -21,7 +21,7 @@ class Fit:
         conserved: The same for each pair of the batch.
         surprise: For each pair, the log-odds of conserving so many edges by luck, over the log of
             the number of matchings. Above 1, not even the best of all matchings should get there.
-        is_isomorphism: For each pair, whether every edge of both graphs is conserved.
+        is_isomorphism: For each pair, whether both graphs have edges and all are conserved.
     """
 
     beliefs: Candidates
@@ -61,4 +61,5 @@ class Fit:
         is_isomorphism = (segment_sum((~kept).long(), pair, len(volume)) == 0) & (
             volume == target.total(target.degree)
         )
+        is_isomorphism &= volume > 0
         return cls(beliefs, (kept_edges / source.degree).nan_to_num(1.0), conserved, surprise, is_isomorphism)

@@ -22,6 +22,7 @@ MIN_BELIEF = 0.01  # weaker beliefs cast no vote, unless the pair has nothing be
 MEMORY = 0.2  # the share of the old belief that a round keeps, against oscillation
 TOLERANCE = 0.008  # converged when a round moves less than this share of the belief
 MIN_FREE = 3e-3  # some share of the nodes may always lack a partner
+MIN_OUTSIDE = 0.1  # the least chance, however sharp the cues, that the partner is none of the seeds
 PINNED_LOG_ODDS = 60.0
 SAFE_LEAD = 8.0  # a row whose best candidate leads by these log-odds is not counted again
 LARGEST_VOTE = 10.0  # about the most that one neighbour's change of mind takes from that lead
@@ -68,9 +69,10 @@ class Run:
             (score + log_count).logsumexp(1, keepdim=True).nan_to_num(neginf=0.0) for score in scores
         ]
 
-        self.logit = (scores[0] - self.totals[0])[:, : seeds.size(1)]
-        inside = (self.logit + log_count[:, : seeds.size(1)]).exp().sum(1, keepdim=True)
-        self.logit = self.logit - (1 - inside).clamp(min=MIN_FREE).log() + self.certainty
+        first, last = ((s - total)[:, : seeds.size(1)] for s, total in zip(scores, self.totals, strict=True))
+        outside = [1 - (logit + log_count[:, : seeds.size(1)]).exp().sum(1) for logit in (first, last)]
+        self.logit = first - outside[0].clamp(min=MIN_FREE).log()[:, None] + self.certainty
+        self.outside = outside[1].clamp(min=MIN_OUTSIDE)
         self.state = balance(seeds, self.logit, source.size, target.size)
         self.beliefs = Candidates(seeds, self.state.belief, len(target))
         self.drift = torch.full_like(source.degree, torch.inf)  # of the neighbours, since a row was counted
@@ -123,7 +125,9 @@ class Run:
         # Against the candidates stand a partner that no neighbour supports, and no partner at all.
         free_source, free_target = (share[source.batch] for share in self._free())
         silence = segment_sum(say * against[self.election.voter], source.adj.row, len(source))
-        none = torch.logaddexp(free_target.log(), (free_source * free_target).log() - silence)[:, None]
+        none = torch.logaddexp(
+            (free_target * self.outside).log(), (free_source * free_target).log() - silence
+        )[:, None]
         logit = score - discount + (self.certainty - self.totals[0].lerp(self.totals[1], fade) - none)[rows]
 
         index, old = _put(beliefs.index, rows, index), _put(beliefs.score, rows, old)

@@ -6,7 +6,7 @@ from torch import Tensor
 from pyg_edna import kernels
 from pyg_edna.consensus.survival import EdgeModel
 from pyg_edna.data import Csr
-from pyg_edna.data.segments import offsets, rank_within
+from pyg_edna.data.segments import rank_within
 from pyg_edna.evidence import Evidence
 
 REACH = 256  # a hub scores every candidate but proposes only this many, or it would cost degree²
@@ -43,7 +43,9 @@ class Election:
         mass, survival = beliefs.sum(), model.survival[self.source.batch[self.node], self.kind]
         doubt = 1 - survival * mass.clamp(max=1)
         reach = (beliefs @ self.target.degree) / (mass * self.volume)
-        support = kernels.product(beliefs, self.adjacent, (self.kind, self.adjacent_kind, model.affinity))
+        support = kernels.product(
+            beliefs, self.adjacent, kinds=(self.kind, self.adjacent_kind, model.affinity)
+        )
         row = support.row
         # Chance edges go by degree only as far as the source's own edges leave that degree unexplained.
         pull = self.mean_degree * (self.target.degree / self.mean_degree) ** (
@@ -53,8 +55,8 @@ class Election:
         return support.with_value(vote(support.value, expected, survival[row], doubt[row])), doubt.log()
 
     def count(
-        self, rows: Tensor, say: Tensor, ballots: Csr, bonus: Csr, held: Tensor, held_bonus: Tensor, price: Tensor,
-        space: kernels.Space, k: int,
+        self, rows: Tensor, say: Tensor, ballots: Csr, bonus: Csr, held: Tensor, held_bonus: Tensor,
+        price: Tensor, space: kernels.Space, k: int,
     ) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
         """The ``k`` best targets of the sources ``rows``, as ``kernels.top_product`` returns them.
 
@@ -71,7 +73,8 @@ class Election:
             votes = kernels.lookup(rest, late.col[:, None], held[late.row])
             held_bonus = held_bonus.index_add(0, late.row, late.value[:, None] * votes)
         if len(bonus.col):
-            listens, ballots = _with_own_voter(listens), _stack(ballots, bonus.take(rows))
+            listens = listens.beside(Csr.identity(len(rows), rows.device))
+            ballots = Csr.stack([ballots, bonus.take(rows)])
         return kernels.top_product(listens, ballots, k, held, held_bonus, -price, space)
 
 
@@ -81,16 +84,3 @@ def _split(ballots: Csr, hubs: Tensor, price: Tensor) -> tuple[Csr, Csr]:
     cut = entry[rank_within(hub, ballots.value[entry] - price[ballots.col[entry]]) >= REACH]
     rest = Csr.from_entries(ballots.row[cut], ballots.col[cut], ballots.value[cut], ballots.shape)
     return ballots.keep(torch.ones_like(ballots.col, dtype=torch.bool).index_fill_(0, cut, False)), rest
-
-
-def _with_own_voter(listens: Csr) -> Csr:
-    ptr, rows = offsets(listens.counts + 1), torch.arange(listens.num_rows, device=listens.ptr.device)
-    place = (torch.arange(len(listens.col), device=ptr.device) + listens.row,)
-    col = (listens.num_cols + rows).repeat_interleave(listens.counts + 1).index_put_(place, listens.col)
-    value = listens.value.new_ones(len(col)).index_put_(place, listens.value)
-    return Csr(ptr, col, value, listens.num_cols + listens.num_rows)
-
-
-def _stack(top: Csr, bottom: Csr) -> Csr:
-    ptr = torch.cat([top.ptr, top.ptr[-1] + bottom.ptr[1:]])
-    return Csr(ptr, torch.cat([top.col, bottom.col]), torch.cat([top.value, bottom.value]), top.num_cols)

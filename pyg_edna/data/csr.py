@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pyg_edna.data.segments import expand, offsets, rank_within, segment_sum
+from pyg_edna.data.segments import expand, offsets, segment_sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,14 @@ class Csr:
             torch.cat([getattr(m, name) for m in matrices]) for name in ("row", "col", "value")
         )
         return cls.from_entries(row, col, value, matrices[0].shape)
+
+    @classmethod
+    def stack(cls, matrices: Sequence[Csr]) -> Csr:
+        """The rows of all the matrices, one matrix below the other."""
+        counts, col, value = (
+            torch.cat([getattr(m, name) for m in matrices]) for name in ("counts", "col", "value")
+        )
+        return cls(offsets(counts), col, value, matrices[0].num_cols)
 
     @classmethod
     def indicator(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> Csr:
@@ -94,9 +102,25 @@ class Csr:
         kept = mask.nonzero()[:, 0]
         return Csr(torch.searchsorted(kept, self.ptr), self.col[kept], self.value[kept], self.num_cols)
 
-    def largest(self, k: int) -> Csr:
-        """Only the ``k`` entries of each row that are largest in magnitude."""
-        return self.keep(rank_within(self.row, self.value.abs()) < k)
+    def scaled(self, factor: float | Tensor) -> Csr:
+        return self.with_value(self.value * factor)
+
+    def beside(self, other: Csr) -> Csr:
+        """This matrix with the columns of ``other`` after its own."""
+        ptr, places = (
+            self.ptr + other.ptr,
+            torch.arange(len(self.col) + len(other.col), device=self.col.device),
+        )
+        order = torch.cat(
+            [
+                places[: len(self.col)] + other.ptr[self.row],
+                places[: len(other.col)] + self.ptr[other.row + 1],
+            ]
+        )
+        col, value = torch.cat([self.col, other.col + self.num_cols]), torch.cat([self.value, other.value])
+        return Csr(
+            ptr, col.scatter(0, order, col), value.scatter(0, order, value), self.num_cols + other.num_cols
+        )
 
     def entries_of(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The entries of the given rows, as (place in ``rows``, entry number)."""

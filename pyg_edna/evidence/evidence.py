@@ -95,7 +95,7 @@ class Evidence:
         """The weighted sum of the sparse cues."""
         empty = Csr.indicator(self.rows[:0], self.rows[:0], (len(self.source), len(self.target)))
         sparse = [(cue.data, cue.weight_at(progress)) for cue in self.cues if isinstance(cue.data, Csr)]
-        return Csr.sum_of([empty, *(matrix.with_value(weight * matrix.value) for matrix, weight in sparse)])
+        return Csr.sum_of([empty, *(matrix.scaled(weight) for matrix, weight in sparse)])
 
     def search(self, k: int, groups: Groups | None = None) -> Candidates:
         """The ``k`` targets with the most evidence for each source, best first."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from pyg_edna import kernels
 from pyg_edna.baselines.signature import neighbor_mean, relative_log
 from pyg_edna.data import Csr, Graph, Problem, Random
 from pyg_edna.data.segments import scramble, segment_max, segment_sum, shared_ids
@@ -107,8 +108,7 @@ def _pair_cues(problem: Problem, soft_anchors: bool, even_odds: float) -> Iterat
         return
     value = prior.value.detach().double()
     prior = prior.with_value(value - value.min().clamp(max=0))
-    if prior.counts.max() > MAX_PRIOR_ROW:
-        prior = prior.largest(MAX_PRIOR_ROW)
+    prior = kernels.largest(prior, MAX_PRIOR_ROW)
     best = segment_max(prior.value, prior.row, prior.num_rows)[prior.row].sqrt()
     best = best * segment_max(prior.value, prior.col, prior.num_cols)[prior.col].sqrt()
     listed = even_odds - math.log(len(prior.col) / int((prior.counts > 0).sum()))
@@ -128,6 +128,8 @@ def _feature_cues(name: str, problem: Problem, left: Tensor, right: Tensor, rand
         else torch.cat([left, right])
     )
     span = x.amax(0) - x.amin(0)
+    if not span.any():  # such as the ones that stand in for missing features
+        return
     views = {"columns": (x - x.amin(0)) / span.where(span > 0, 1), "angle": torch.nn.functional.normalize(x)}
     for view, z in list(views.items()):
         views[view] = _reduce(z.float(), random)

@@ -2,9 +2,10 @@
 
 from pyg_edna.io.edges import read_graph
 from pyg_edna.io.named import read_features, read_labels, read_pairs, read_prior
-from pyg_edna.io.write import matches_table, write_table
+from pyg_edna.io.write import clusters_table, matches_table, write_table
 
 __all__ = [
+    "clusters_table",
     "matches_table",
     "read_features",
     "read_graph",

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from torch_geometric.data import Data
 
-from pyg_edna.data import Alignment
+from pyg_edna.data import Alignment, Level
 
 
 def matches_table(alignment: Alignment, source: Data, target: Data) -> pd.DataFrame:
@@ -21,6 +21,31 @@ def matches_table(alignment: Alignment, source: Data, target: Data) -> pd.DataFr
         "confidence": alignment.confidence.cpu().numpy(),
     }
     return pd.DataFrame(columns).sort_values("confidence", ascending=False, kind="stable")
+
+
+def clusters_table(levels: Iterable[Level], source: Data, target: Data) -> pd.DataFrame:
+    """One row for each node at each level: its cluster, the cluster matched to that, and their score."""
+    tables = []
+    for number, level in enumerate(levels, 1):
+        matching, score = (
+            level.matching.cpu().numpy(),
+            level.candidates.score_of(level.matching).cpu().numpy(),
+        )
+        pairs = pd.DataFrame({"source": range(len(matching)), "target": matching, "score": score})[
+            matching >= 0
+        ]
+        pairs = pairs.astype({"source": "Int64", "target": "Int64"})
+        sides = (
+            ("source", "target", source, level.source_cluster),
+            ("target", "source", target, level.target_cluster),
+        )
+        for side, other, graph, cluster in sides:
+            nodes = pd.DataFrame(
+                {"level": number, "graph": side, "node": graph.node_names, "cluster": cluster.cpu()}
+            )
+            partners = pairs.set_index(side).rename(columns={other: "matched_cluster"})
+            tables.append(nodes.join(partners, on="cluster").sort_values("cluster", kind="stable"))
+    return pd.concat(tables)
 
 
 def check_output(path: Path, others: Iterable[Path] = ()) -> None:

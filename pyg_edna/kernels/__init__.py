@@ -20,6 +20,7 @@ __all__ = [
     "distances",
     "find",
     "greedy",
+    "largest",
     "lookup",
     "nearest",
     "product",
@@ -59,14 +60,25 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return backend(source).nearest(source, target, low, high, k)
 
 
-def product(a: Csr, b: Csr, kinds: tuple[Tensor, Tensor, Tensor] | None = None) -> Csr:
-    """The sparse product ``a @ b``, with columns in any order.
+def product(
+    a: Csr, b: Csr, limit: int | None = None, kinds: tuple[Tensor, Tensor, Tensor] | None = None
+) -> Csr:
+    """The sparse product ``a @ b``, with columns in any order, in float32 or float64.
 
+    Each row keeps only the ``limit`` entries that are largest in magnitude.
     ``kinds`` is the kind of each row of ``a``, the kind of each entry of ``b``, and a table that
     weighs each term of the product by those two kinds.
     """
-    kinds = kinds or (torch.zeros_like(a.counts), torch.zeros_like(b.col), a.value.new_ones(1, 1))
-    return backend(a.value, b.value).product(a, b, *kinds)
+    kinds = kinds or (torch.zeros_like(a.counts), torch.zeros_like(b.col), b.value.new_ones(1, 1))
+    limit = max(min(limit or b.num_cols, b.num_cols), 1)
+    return backend(a.value, b.value).product(a.with_value(a.value.to(b.value.dtype)), b, limit, *kinds)
+
+
+def largest(matrix: Csr, limit: int | None) -> Csr:
+    """Only the ``limit`` entries of each row that are largest in magnitude."""
+    if limit is None or matrix.counts.max() <= limit:
+        return matrix
+    return product(Csr.identity(matrix.num_rows, matrix.ptr.device), matrix, limit)
 
 
 def top_product(

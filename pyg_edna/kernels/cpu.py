@@ -35,13 +35,14 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return out
 
 
-def product(a: Csr, b: Csr, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
+def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
     work = a.with_value(b.counts[a.col]).sum()
-    ptr = offsets(work.clamp(max=b.num_cols))
+    ptr = offsets(work.clamp(max=limit))
     col, value = ptr.new_zeros(int(ptr[-1])), a.value.new_zeros(int(ptr[-1]))
     factors = a.ptr, a.col, a.value, a_kind, b.ptr, b.col, b.value, b_kind
     run_rows(loops.product, a.num_rows, int(work.sum()), *factors, affinity, b.num_cols, ptr, col, value)
-    return Csr(ptr, col, value, b.num_cols).keep(value != 0)
+    out = Csr(ptr, col, value, b.num_cols)
+    return out if value.all() else out.keep(value != 0)
 
 
 def top_product(

@@ -20,7 +20,7 @@ BLOCK_WORK = 20_000_000  # inner steps in a block: a fraction of a second, so th
 BLOCKS_PER_THREAD = 3  # evens out rows of unequal cost
 
 
-def compiled(loop: Callable[..., None]) -> Callable[..., None]:
+def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
     jit = partial(
         numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"}
     )

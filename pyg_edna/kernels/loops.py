@@ -77,22 +77,56 @@ def nearest(
 
 
 @compiled
+def kth_largest(values: Array, count: int, k: int) -> float:
+    """Quickselect, which reorders ``values``."""
+    low, high = 0, count - 1
+    while low < high:
+        pivot, left, right = values[k], low, high
+        while left <= right:
+            while values[left] > pivot:
+                left += 1
+            while values[right] < pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        low, high = left if right < k else low, right if k < left else high
+    return values[k]
+
+
+@compiled
 def product(
     first: int, last: int, a_ptr: Array, a_col: Array, a_value: Array, a_kind: Array,
     b_ptr: Array, b_col: Array, b_value: Array, b_kind: Array, affinity: Array, num_cols: int,
     ptr: Array, col: Array, value: Array,
 ) -> None:  # fmt: skip
-    """``ptr`` leaves each row room for its longest possible result; unused entries stay zero."""
-    place = np.full(num_cols, -1, np.int64)
+    """A row keeps as many of its largest entries as ``ptr`` leaves room for; unused room stays zero."""
+    total, sizes = np.zeros(num_cols, value.dtype), np.empty(num_cols, value.dtype)
+    seen, touched = np.zeros(num_cols, np.uint8), np.empty(num_cols + 1, np.uint64)
     for i in range(first, last):
-        end = ptr[i]
+        count, table = 0, affinity[a_kind[i]]
         for e in range(a_ptr[i], a_ptr[i + 1]):
-            for p in range(b_ptr[a_col[e]], b_ptr[a_col[e] + 1]):
-                j = b_col[p]
-                if place[j] < ptr[i]:
-                    place[j], col[end] = end, j
-                    end += 1
-                value[place[j]] += a_value[e] * b_value[p] * affinity[a_kind[i], b_kind[p]]
+            weight = a_value[e]
+            for p in range(np.uint64(b_ptr[a_col[e]]), np.uint64(b_ptr[a_col[e] + 1])):
+                j = np.uint64(b_col[p])
+                touched[np.uint64(count)] = j
+                count += seen[j] == 0
+                seen[j] = 1
+                total[j] += weight * b_value[p] * (table[b_kind[p]] if len(table) > 1 else table[0])
+        end, bar, ties = ptr[i], -1.0, ptr[i + 1] - ptr[i]
+        if count > ties:
+            for t in range(count):
+                sizes[t] = abs(total[touched[t]])
+            bar = kth_largest(sizes, count, ties - 1)
+            for t in range(ptr[i + 1] - ptr[i]):
+                ties -= sizes[t] > bar
+        for t in range(count):
+            j = touched[t]
+            if abs(total[j]) > bar or (abs(total[j]) == bar and ties > 0):
+                ties -= abs(total[j]) == bar
+                col[end], value[end] = j, total[j]
+                end += 1
+            total[j], seen[j] = 0, 0
 
 
 @compiled

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pyg_edna.data.candidates import Candidates
 from pyg_edna.data.csr import Csr
-from pyg_edna.data.segments import offsets, segment_sum
+from pyg_edna.data.segments import offsets, rank_within, segment_sum
 from pyg_edna.kernels.space import Space
 
 CHUNK = 2**25  # elements in the largest intermediate of one chunk of rows
@@ -52,12 +52,18 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return out
 
 
-def product(a: Csr, b: Csr, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
-    left, right = b.entries_of(a.col)
-    row = a.row[left]
-    value = a.value[left] * b.value[right] * affinity[a_kind[row], b_kind[right]]
-    out = Csr.from_entries(row, b.col[right], value, (a.num_rows, b.num_cols))
-    return out.keep(out.value != 0)
+def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
+    parts = []
+    for rows in _chunks(a.with_value(b.counts[a.col]).sum()):
+        part = a.take(rows)
+        left, right = b.entries_of(part.col)
+        value = part.value[left] * b.value[right] * affinity[a_kind[rows][part.row[left]], b_kind[right]]
+        out = Csr.from_entries(part.row[left], b.col[right], value, (len(rows), b.num_cols))
+        is_kept = out.value != 0
+        if limit < b.num_cols:
+            is_kept &= rank_within(out.row, out.value.abs()) < limit
+        parts.append(out.keep(is_kept))
+    return Csr.stack(parts)
 
 
 def top_product(

@@ -53,8 +53,13 @@ def test_product(seed):
     rng = generator(seed)
     a, b, table = random_matrix(20, 30, rng), random_matrix(30, 25, rng), torch.rand(3, 3, generator=rng)
     torch.testing.assert_close(kernels.product(sparse(a), sparse(b)).to_dense(), a @ b)
+    cut = (a @ b).abs().topk(4).values[:, -1:]
+    torch.testing.assert_close(
+        kernels.product(sparse(a), sparse(b), 4).to_dense(), a @ b * ((a @ b).abs() >= cut)
+    )
+    assert kernels.largest(sparse(torch.ones(3, 9)), 4).counts.tolist() == [4, 4, 4]
     a_kind, b_kind = torch.randint(3, (20,), generator=rng), torch.randint(3, (30, 25), generator=rng)
-    weighted = kernels.product(sparse(a), sparse(b), (a_kind, b_kind[b != 0], table))
+    weighted = kernels.product(sparse(a), sparse(b), kinds=(a_kind, b_kind[b != 0], table))
     torch.testing.assert_close(
         weighted.to_dense(), torch.einsum("iu,uj,iuj->ij", a, b, table[a_kind][:, b_kind])
     )

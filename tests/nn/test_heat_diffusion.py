@@ -19,9 +19,9 @@ forms = pytest.mark.parametrize(
 @pytest.fixture
 def graph():
     """Directed and weighted, with isolated nodes."""
-    data = to_data(nx.disjoint_union(nx.gnm_random_graph(12, 50, seed=0, directed=True), nx.empty_graph(2)))[
-        0
-    ]
+    data = to_data(
+        nx.disjoint_union(nx.gnm_random_graph(12, 50, seed=0, directed=True), nx.empty_graph(2, nx.DiGraph))
+    )[0]
     data.edge_weight = torch.rand(50, generator=generator(0), dtype=torch.float64) + 0.1
     data.x = torch.randn(14, 3, generator=generator(1), dtype=torch.float64)
     return data

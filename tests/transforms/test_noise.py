@@ -41,7 +41,7 @@ def test_add_edges(graph):
 
 def test_feature_noise(graph):
     assert (T.FeatureNoise(0.5, seed=0)(graph).x - graph.x).std() == pytest.approx(
-        0.5 * graph.x.std(), rel=0.1
+        0.5 * graph.x.std().item(), rel=0.1
     )
 
 
