@@ -5,7 +5,7 @@ from torch import Tensor
 
 from pyg_edna import kernels
 from pyg_edna.data import Candidates, Random
-from pyg_edna.data.segments import expand, offsets, segment_sum
+from pyg_edna.data.segments import expand, falling, offsets, segment_sum
 from pyg_edna.evidence import Classes
 
 TIE_JITTER = 1e-9  # below float32's resolution, so that it decides only ties, which ids must not
@@ -25,7 +25,7 @@ def match(candidates: Candidates, random: Random, pins: Tensor | None = None) ->
 def assign(candidates: Candidates, supply: Tensor, capacity: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Greedy transport, as (row, column, amount) in row order. Only positive scores count."""
     entries = candidates.to_csr(candidates.score > 0)
-    order = entries.value.argsort(descending=True, stable=True)
+    order = falling(entries.value).argsort(stable=True)
     amount = kernels.greedy(entries.row[order], entries.col[order], supply, capacity)
     flow = entries.with_value(torch.empty_like(amount).scatter_(0, order, amount))
     flow = flow.keep(flow.value > 0)

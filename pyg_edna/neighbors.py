@@ -33,6 +33,8 @@ def _approximate(source: Tensor, target: Tensor, k: int) -> Tensor:
     if source.size(1) > TREE_DIMS:
         axes = torch.linalg.eigh(target.T.cov()).eigenvectors[:, -TREE_DIMS:]
         source, target = source @ axes, target @ axes
-    tree = KDTree(target.cpu().numpy())
-    index = tree.query(source.cpu().numpy(), k, eps=TREE_SLACK, workers=torch.get_num_threads())[1]
-    return torch.from_numpy(index).view(len(source), k).to(source.device)
+    tree, queries = (KDTree(side.cpu().numpy(), balanced_tree=False) for side in (target, source))
+    # In the order of their own tree, one query finds the cache warm from the last.
+    found = tree.query(queries.data[queries.indices], k, eps=TREE_SLACK, workers=torch.get_num_threads())[1]
+    index = torch.from_numpy(found).view(len(source), k)[torch.from_numpy(queries.indices).argsort()]
+    return index.to(source.device)

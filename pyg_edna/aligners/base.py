@@ -29,6 +29,23 @@ class Solution:
     levels: tuple[Level, ...] = ()
     history: dict[str, Any] = field(default_factory=dict)
 
+    def updated(self, problem: Problem, pairs: Tensor, part: "Solution") -> "Solution":
+        """With ``part``, the solution of ``problem.select(pairs)``, in place of those pairs' own."""
+        rows, targets = (pairs[graph.batch].nonzero()[:, 0] for graph in (problem.source, problem.target))
+        targets = torch.cat([targets, targets.new_full((1,), -1)])  # -1 stays -1
+        old, new = self.candidates.top(part.candidates.index.size(1)), part.candidates
+        return Solution(
+            self.matching.index_copy(0, rows, targets[part.matching]),
+            self.confidence.index_copy(0, rows, part.confidence),
+            Candidates(
+                old.index.index_copy(0, rows, targets[new.index]),
+                old.score.index_copy(0, rows, new.score),
+                old.num_targets,
+            ),
+            self.better_than_chance.masked_scatter(pairs, part.better_than_chance),
+            history=self.history | {"hard pairs": part.history},
+        )
+
 
 class Aligner(torch.nn.Module, ABC):
     """A configured method. Subclasses say which inputs they use and solve a checked problem."""

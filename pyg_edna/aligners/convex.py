@@ -62,18 +62,20 @@ class ConvexAligner(Aligner):
 
     def preference(self, problem: Problem, random: Random) -> Csr:
         """``H``: the prior with the known pairs at its highest score, or without either, the baseline's."""
-        prior = problem.prior
-        if prior is not None and (prior.value < 0).any():
-            raise ValueError(
-                f"prior holds a negative score, and {type(self).__name__} reads 0 as no preference"
-            )
-        if problem.anchors.numel():
-            known = Csr.indicator(problem.anchors[0], problem.anchors[1], problem.shape)
-            if prior is None:
-                return known
-            is_open = ~torch.isin(prior.row, known.row) & ~torch.isin(prior.col, known.col)
-            return Csr.sum_of([prior.keep(is_open), known.scaled(prior.value.max())])
-        return _structural_prior(problem, random) if prior is None else prior
+        prior = known = Csr.indicator(problem.anchors[0], problem.anchors[1], problem.shape)
+        if problem.prior is not None:
+            prior = problem.prior
+            if (prior.value < 0).any():
+                raise ValueError(
+                    f"prior holds a negative score, and {type(self).__name__} reads 0 as no preference"
+                )
+            if len(known.col):
+                is_open = ~torch.isin(prior.row, known.row) & ~torch.isin(prior.col, known.col)
+                prior = Csr.sum_of([prior.keep(is_open), known.scaled(prior.value.max())])
+        if (has_prior := problem.pairs_with(prior.row)).all():
+            return prior
+        structural = _structural_prior(problem, random)
+        return Csr.sum_of([prior, structural.keep(~has_prior[problem.source.batch[structural.row]])])
 
     def unit_preference(self, problem: Problem, random: Random) -> tuple[Csr, float]:
         """``H`` over its highest score, which float32 holds whatever the prior's scale, and that score."""

@@ -114,18 +114,8 @@ class EDNA(Aligner):
         return {"anchors", "prior"} | start | (edges_and_nodes if self.consensus else set())
 
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
-        history: dict[str, Any] = {"evolution": []}
-        if not self.consensus:
-            return replace(self._rerank(problem, random, progress, history), history=history)
-        # The graph with fewer edges votes, since its edges are the likelier to be in both.
-        flipped = len(problem.source.links.col) > len(problem.target.links.col)
         problem = self._with_baseline(problem, random, progress)
-        problem = problem.flipped() if flipped else problem
-        evidence = self._evidence(problem, random)
-        locate = partial(self._locate, problem, random, history)
-        search = Search(problem, evidence, locate, self.num_candidates, random, progress)
-        solution = conclude(evidence, search(self.effort), flipped)
-        return replace(solution, history=history | {"runs": search.log})
+        return (self._search if self.consensus else self._rerank)(problem, random, progress)
 
     @torch.no_grad()
     def fit(self, pairs: Iterable[Data], seed: int = 0) -> list[dict[str, Any]]:
@@ -185,12 +175,16 @@ class EDNA(Aligner):
     def _anchors(
         self, problem: Problem, evidence: Evidence, candidates: Candidates, random: Random
     ) -> Tensor:
-        if problem.anchors.numel():
-            source, target = problem.anchors
-            return torch.stack([evidence.source.of_node[source], evidence.target.of_node[target]])
+        """The known pairs, or in a pair of graphs without any, those that the rule takes."""
+        source, target = evidence.source, evidence.target
+        known = torch.stack([source.of_node[problem.anchors[0]], target.of_node[problem.anchors[1]]])
+        if (has_known := problem.pairs_with(problem.anchors[0])).all():
+            return known
         if self.anchor_rule == "threshold":
-            return anchors.by_threshold(evidence, candidates, self.anchor_share, random)
-        return anchors.by_margin(evidence, candidates, self.anchor_share)
+            guessed = anchors.by_threshold(evidence, candidates, self.anchor_share, random)
+        else:
+            guessed = anchors.by_margin(evidence, candidates, self.anchor_share)
+        return torch.cat([known, guessed[:, ~has_known[source.batch[guessed[0]]]]], dim=1)
 
     def _heat(
         self, evidence: Evidence, pairs: Tensor, random: Random, history: dict[str, Any]
@@ -229,12 +223,38 @@ class EDNA(Aligner):
             return evidence.with_cues(*cues)
         return evidence.with_cues(*evidence.cues, *(cue for cue in cues if cue.name == heat.name))
 
-    def _rerank(
-        self, problem: Problem, random: Random, progress: Progress, history: dict[str, Any]
-    ) -> Solution:
+    def _search(self, problem: Problem, random: Random, progress: Progress, split: bool = True) -> Solution:
+        history: dict[str, Any] = {"evolution": []}
+        # The graph with fewer edges votes, since its edges are the likelier to be in both.
+        flipped = len(problem.source.links.col) > len(problem.target.links.col)
+        voting = problem.flipped() if flipped else problem
+        evidence = self._evidence(voting, random)
+        search = Search(
+            voting,
+            evidence,
+            partial(self._locate, voting, random, history),
+            self.num_candidates,
+            random,
+            progress,
+        )
+        is_hard = ~search.begin()
+        if is_hard.all() or (is_hard.any() and not split):
+            search.widen(self.effort)
+        solution = replace(
+            conclude(evidence, search.outcome(), flipped), history=history | {"runs": search.log}
+        )
+        if len(search.fits) > 1 or is_hard.all() or not is_hard.any():
+            return solution
+        # Only the hard pairs of a batch pay for a wider search.
+        return solution.updated(
+            problem, is_hard, self._search(problem.select(is_hard), random, progress, split=False)
+        )
+
+    def _rerank(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         """The paper's post-processing: order the baseline's candidates by the distance of their signals."""
         progress("baseline", 0.0)
-        evidence = self._evidence(self._with_baseline(problem, random, progress), random)
+        history: dict[str, Any] = {"evolution": []}
+        evidence = self._evidence(problem, random)
         source, target = evidence.source, evidence.target
         baseline = evidence.search(self.num_candidates)
         best, pairs = baseline.top(RERANK_WIDTH), self._anchors(problem, evidence, baseline, random)
@@ -248,7 +268,10 @@ class EDNA(Aligner):
             pairs = anchors.by_margin(evidence, best, self.anchor_share * 2 ** (number + 1))
         beliefs = compete(best, source.size, target.size)
         matching = match_classes(beliefs, source, target)
-        return audit(problem, matching, node_candidates(beliefs, source, target, matching), random)
+        return replace(
+            audit(problem, matching, node_candidates(beliefs, source, target, matching), random),
+            history=history,
+        )
 
     def extra_repr(self) -> str:
         names = [

@@ -57,7 +57,7 @@ class Moana(ConvexAligner):
         coarse, cluster_priors = prior, []
         for level, (p, q) in enumerate(rotations, 1):
             coarse = rotate(p, coarse, q, self.k)
-            cluster_priors.append(_among_clusters(coarse, left, right, level).scaled(1 - alpha))
+            cluster_priors.append(coarse.submatrix(left.active(level), right.active(level)).scaled(1 - alpha))
 
         stop = Convergence(self.tolerance, self.max_iterations, progress)
         # Only what the edges add is interpolated. The prior is known exactly, and cutting would blur it.
@@ -65,7 +65,7 @@ class Moana(ConvexAligner):
         levels: list[Level] = []
         for level, (p, q) in reversed(list(enumerate(rotations, 1))):
             progress("interpolating", 1 - level / self.num_levels)
-            scores = add(_among_clusters(gain, left, right, level), cluster_priors.pop())
+            scores = add(gain.submatrix(left.active(level), right.active(level)), cluster_priors.pop())
             levels.insert(0, scored_level(left.clusters(level), right.clusters(level), scores, random))
             gain = rotate(p.T, gain, q.T, self.k)
 
@@ -103,10 +103,3 @@ class Moana(ConvexAligner):
         ratio = (alpha * a.sum()[outer.row] * b.sum()[outer.col]).float()
         inner = sparse_gain(a, b, prior.keep(in_core), alpha, self.k, stop)
         return add(inner, outer.scaled((1 - alpha) * ratio / (1 - ratio)), k=self.k)
-
-
-def _among_clusters(scores: Csr, left: Factorisation, right: Factorisation, level: int) -> Csr:
-    rows, is_active = left.active(level).nonzero()[:, 0], right.active(level)
-    scores = scores.take(rows)
-    scores = scores.keep(is_active[scores.col])
-    return Csr(scores.ptr, (is_active.cumsum(0) - 1)[scores.col], scores.value, int(is_active.sum()))

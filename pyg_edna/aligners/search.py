@@ -30,16 +30,17 @@ NUM_REPAIRS = 3
 TIE_JITTER = 0.01  # on the signatures of the first run: enough to break mirror images consistently
 JITTER = 0.07  # on those of later runs: about what a few lost edges do
 HINT_DROPOUT = 0.67  # of the hints in each restart, so that restarts seldom grow from the same false one
-RARE_KEPT = 0.3
+RARE_KEPT = 0.3  # a rare neighbourhood that the edges confirm is still some evidence
 CONCLUSIVE_FIT = 0.995  # of the smaller edge set conserved
-CONCLUSIVE_SURPRISE = 1.5
-STRONG_FIT = 0.75
+CONCLUSIVE_SURPRISE = 1.25  # see Fit: with nearly every edge conserved, a little over luck will do
+STRONG_SURPRISE = 1.5  # with many lost, cliques and lattices inflate it
+STRONG_FIT = 0.75  # of the edges conserved
 FAILED_FIT = 0.6  # of the best run's fit: a run below that never caught on
 PREFERENCE = (
     20.0  # log-odds by which, in choosing matches, a run with all edges conserved nearby beats one with none
 )
 CONFIDENCE_PREFERENCE = 4.0  # the same in averaging confidence, where dissent must still count
-MIX_WIDTH = 32
+MIX_WIDTH = 32  # room for runs that disagree
 
 Locate = Callable[[Evidence, Candidates, Tensor | None], Evidence]
 
@@ -67,51 +68,63 @@ class Search:
         self.problem, self.locate, self.num_seeds = problem, locate, num_seeds
         self.random, self.progress = random, progress
         self.election = Election(evidence)
+        self.fits: list[Fit] = []
+        self.winner = torch.full(
+            (problem.num_pairs,), -1, device=problem.device
+        )  # the run that settled each pair
         self.log: list[dict[str, Any]] = []
 
-    def __call__(self, effort: float) -> Outcome:
-        fits = [self._run("first run", QUICK, self._perturbed(TIE_JITTER))]
+    def begin(self) -> Tensor:
+        """Make the first run, and tell for each pair whether that settles it."""
+        fit = self._run("first run", QUICK, self._perturbed(TIE_JITTER))
         if self.has_given_cues:  # that run went by guessed weights, and serves only to fit them
-            self._reweigh(self._pilot(fits[0]))
-            fits = [self._run("weighted run", QUICK, self._perturbed(TIE_JITTER))]
-        if not _conclusive(fits).all():
-            mirror = mirror_pairs(self.evidence.source, self.evidence.target, self.evidence.groups)
-            if mirror.numel():
-                fits.append(self._run("mirror run", QUICK, self._perturbed(TIE_JITTER), mirror))
+            self._reweigh(self._pilot(fit))
+            fit = self._run("weighted run", QUICK, self._perturbed(TIE_JITTER))
+        return self._keep(fit, CONCLUSIVE_FIT)
 
+    def widen(self, effort: float) -> None:
+        mirror = mirror_pairs(self.evidence.source, self.evidence.target, self.evidence.groups)
+        if (
+            mirror.numel()
+            and self._keep(self._run("mirror run", QUICK, self._perturbed(TIE_JITTER), mirror)).all()
+        ):
+            return
         if not (self.has_given_cues or len(self.evidence.source.kind)):
-            effort = 0  # without edges there is nothing to search
+            return  # without edges there is nothing to search
         restarts, repairs = max(1, math.ceil(NUM_RESTARTS * effort)), round(NUM_REPAIRS * effort)
         for number in range(restarts + repairs):
-            if _conclusive(fits).all():
-                break
             if self.has_given_cues or self.problem.anchors.numel():
-                self._reweigh(fits[-1])
+                self._reweigh(self.fits[-1])
             if number < restarts:
-                fits.append(
-                    self._run(f"restart {number + 1}", RESTART, self._perturbed(JITTER, HINT_DROPOUT))
-                )
+                fit = self._run(f"restart {number + 1}", RESTART, self._perturbed(JITTER, HINT_DROPOUT))
             else:
-                agreed = Fit.of(self._mix(fits, PREFERENCE), self.evidence, self.problem)
+                agreed = Fit.of(self._mix(PREFERENCE), self.evidence, self.problem)
                 settled = anchors.by_belief(self.evidence, agreed.beliefs, agreed.local)
-                fits.append(
-                    self._run(f"repair {number - restarts + 1}", REPAIR, self._perturbed(JITTER), settled)
-                )
+                fit = self._run(f"repair {number - restarts + 1}", REPAIR, self._perturbed(JITTER), settled)
+            if self._keep(fit).all():
+                return
 
-        choice = beliefs = fits[0].beliefs
-        if len(fits) > 1:
-            choice, beliefs = self._mix(fits, PREFERENCE), self._mix(fits, CONFIDENCE_PREFERENCE)
-        proven = _conclusive(fits)
-        related = torch.ones_like(fits[0].conserved)
-        if not (self.has_given_cues or self.problem.anchors.numel() or _conclusive(fits).all()):
-            surprise = torch.stack([fit.surprise for fit in fits]).amax(0)
-            related = relatedness(self.evidence, beliefs, surprise).where(~_conclusive(fits), 1)
-            proven |= (related == 1) & (surprise > CONCLUSIVE_SURPRISE)
+    def outcome(self) -> Outcome:
+        choice = beliefs = self.fits[0].beliefs
+        if len(self.fits) > 1:
+            choice, beliefs = self._mix(PREFERENCE), self._mix(CONFIDENCE_PREFERENCE)
+        proven, related = self.winner >= 0, torch.ones_like(self.fits[0].conserved)
+        if not (is_vouched := proven | self.problem.informed()).all():
+            surprise = torch.stack([fit.surprise for fit in self.fits]).amax(0)
+            related = relatedness(self.evidence, beliefs, surprise).where(~is_vouched, 1)
+            proven |= (related == 1) & (surprise > STRONG_SURPRISE)
         return Outcome(choice, beliefs, related, proven)
+
+    def _keep(self, fit: Fit, enough: float = 1.0) -> Tensor:
+        """Add a run. It settles a pair if it conserves ``enough`` edges and luck cannot have done that."""
+        wins = fit.is_isomorphism | (fit.conserved >= enough) & (fit.surprise > CONCLUSIVE_SURPRISE)
+        self.winner.masked_fill_(wins & (self.winner < 0), len(self.fits))
+        self.fits.append(fit)
+        return self.winner >= 0
 
     def _pilot(self, fit: Fit) -> Fit:
         """The run to fit the cues to. Useless cues mislead, so a weak fit is tried again without them."""
-        if fit.surprise.mean() > CONCLUSIVE_SURPRISE:
+        if fit.surprise.mean() > STRONG_SURPRISE:
             return fit
         evidence = self._perturbed(TIE_JITTER)
         plain = self._run("run on structure", QUICK, evidence.with_cues(evidence.cues[0], evidence.cues[-1]))
@@ -168,27 +181,17 @@ class Search:
         pairs = torch.stack([rows, index[rows, slot[rows]]])
         self.evidence = reweigh(self.evidence, pairs, self.seeds.index, self.random)
 
-    def _mix(self, fits: list[Fit], preference: float) -> Candidates:
+    def _mix(self, preference: float) -> Candidates:
         """The mean of the runs' beliefs, leaning in each region to the runs that conserve more of it."""
-        source = self.evidence.source
+        source, fits = self.evidence.source, self.fits
         local = torch.stack([fit.local for fit in fits], dim=1)
         for _ in range(2):
             local = (local + (source.adj @ local) / source.degree.clamp(min=1)[:, None]) / 2
         conserved = torch.stack([fit.conserved for fit in fits])
-        conclusive = torch.stack([_is_conclusive(fit) for fit in fits])
         # Beside a weak best run, a run that never caught on is dissent, not failure.
-        bar = FAILED_FIT * conserved.amax(0) * (conserved.amax(0) > STRONG_FIT)
-        counts = (conserved >= bar).where(~conclusive.any(0), conclusive)
-        if preference == PREFERENCE:  # mirror images must not mix
-            counts = counts & ((conclusive.cumsum(0) == 1) | ~conclusive.any(0))
+        counts = conserved >= FAILED_FIT * conserved.amax(0) * (conserved.amax(0) > STRONG_FIT)
+        counts = counts.where(
+            self.winner < 0, self.winner == torch.arange(len(fits), device=counts.device)[:, None]
+        )
         weights = (preference * local.T).masked_fill(~counts[:, source.batch], -torch.inf).softmax(0)
         return Candidates.mix([fit.beliefs for fit in fits], weights, MIX_WIDTH)
-
-
-def _is_conclusive(fit: Fit) -> Tensor:
-    """Nearly every edge is conserved, and luck cannot have done that."""
-    return fit.is_isomorphism | (fit.conserved >= CONCLUSIVE_FIT) & (fit.surprise > CONCLUSIVE_SURPRISE)
-
-
-def _conclusive(fits: list[Fit]) -> Tensor:
-    return torch.stack([_is_conclusive(fit) for fit in fits]).any(0)

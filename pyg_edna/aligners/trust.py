@@ -8,8 +8,8 @@ from torch import Tensor
 
 from pyg_edna.aligners.base import Solution
 from pyg_edna.baselines import Signature
-from pyg_edna.consensus import Election, Run
-from pyg_edna.consensus.survival import edge_fates
+from pyg_edna.consensus import Election, Fit, Run
+from pyg_edna.consensus.survival import images
 from pyg_edna.data import Candidates, Problem, Random
 from pyg_edna.data.components import components
 from pyg_edna.data.segments import segment_max, segment_sum
@@ -72,7 +72,8 @@ def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Ra
     ceiling = 1 / torch.maximum(
         evidence.symmetry[0][source.of_node], evidence.symmetry[1][target.of_node[matching]]
     )
-    verdict = better_than_chance(evidence, beliefs)
+    related = relatedness(evidence, beliefs, Fit.of(beliefs, evidence, plain).surprise)
+    verdict = better_than_chance(evidence, beliefs) & ((related > 0.5) | problem.informed())
     # A matching made to conserve edges has a few well-supported hubs even if the graphs are unrelated.
     ceiling = ceiling.where(verdict[problem.source.batch], ceiling.clamp(max=AGREED))
     confidence = confidence.minimum(ceiling).index_fill(0, problem.anchors[0], 1.0)
@@ -98,7 +99,9 @@ def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Te
     """
     source, adj = evidence.source, evidence.source.adj
     agreed = beliefs.best()[1] > AGREED
-    conserved = (edge_fates(evidence, beliefs)[0] >= 0) & agreed[adj.row] & agreed[adj.col]
+    conserved = (
+        (images(evidence, beliefs.best()[0], adj.row, adj.col) >= 0) & agreed[adj.row] & agreed[adj.col]
+    )
     patch, component = components(adj.keep(conserved)), components(adj)
     patch_size = segment_sum(source.size * agreed, patch, len(source))
     largest = segment_sum(
@@ -113,7 +116,7 @@ def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Te
 
 def _confidence(beliefs: Candidates, source: Classes, target: Classes, matching: Tensor) -> Tensor:
     partner = target.of_node[matching]
-    rows = Candidates(beliefs.index[source.of_node], beliefs.score[source.of_node], len(target))
+    rows = beliefs.take(source.of_node)
     return (rows.score_of(partner) / target.size[partner]).clamp(max=1).where(matching >= 0, 0)
 
 

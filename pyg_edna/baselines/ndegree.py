@@ -30,16 +30,32 @@ class NDegree(Baseline):
         check_count("num_hops", self.num_hops)
 
     def embed(self, source: Graph, target: Graph, random: Random) -> tuple[Tensor, Tensor]:
-        bins = [graph.links.counts.clamp(min=1).log2().long() for graph in (source, target)]
-        width = int(torch.cat(bins).max()) + 1
-        return self._histograms(source, bins[0], width), self._histograms(target, bins[1], width)
+        bins, width = degree_bins(source, target)
+        left, right = (
+            torch.stack(
+                [
+                    self.discount ** max(hop - 1, 0) * ring
+                    for hop, ring in enumerate(rings(graph, own, width, self.num_hops))
+                ]
+            ).sum(0)
+            for graph, own in zip((source, target), bins, strict=True)
+        )
+        return left, right
 
-    def _histograms(self, graph: Graph, bins: Tensor, width: int) -> Tensor:
-        degree = graph.links.counts[:, None]
-        previous = torch.nn.functional.one_hot(bins, width).float() * (degree > 0)
-        ring = graph.links @ previous
-        total = previous + ring
-        for hop in range(1, self.num_hops):
-            ring, previous = graph.links @ ring - (degree - int(hop > 1)) * previous, ring
-            total = total + self.discount**hop * ring
-        return total
+
+def degree_bins(source: Graph, target: Graph, per_doubling: int = 1) -> tuple[list[Tensor], int]:
+    """Each node's bin on a log scale, and the number of bins."""
+    bins = [
+        (per_doubling * graph.links.counts.clamp(min=1).double().log2()).long() for graph in (source, target)
+    ]
+    return bins, int(torch.cat(bins).max()) + 1
+
+
+def rings(graph: Graph, bins: Tensor, width: int, num_hops: int) -> list[Tensor]:
+    """Each node's histogram of bins at 0 to ``num_hops`` hops, over walks that do not turn straight back."""
+    degree = graph.links.counts[:, None]
+    found = [torch.nn.functional.one_hot(bins, width).float() * (degree > 0)]
+    for hop in range(num_hops):
+        turned_back = (degree - int(hop > 1)) * found[-2] if hop else 0
+        found.append(graph.links @ found[-1] - turned_back)
+    return found

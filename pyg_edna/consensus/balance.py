@@ -22,11 +22,16 @@ class Balance(NamedTuple):
     belief: The probability of each candidate. What a row lacks of 1 is "none of these".
     discount: The log of the room that other rows leave for each candidate.
     price: What a newcomer would pay for each target, as log-odds.
+        slot: Where each row's best candidate is, ``[rows, 1]``, and ``lead`` its log-odds.
+        claim: What each row adds to the demand for its best candidate.
     """
 
     belief: Tensor
     discount: Tensor
     price: Tensor
+    slot: Tensor
+    lead: Tensor
+    claim: Tensor
 
 
 def compete(candidates: Candidates, size: Tensor | None = None, capacity: Tensor | None = None) -> Candidates:
@@ -43,8 +48,9 @@ def compete(candidates: Candidates, size: Tensor | None = None, capacity: Tensor
 
 
 def balance(
-    index: Tensor, logit: Tensor, size: Tensor, capacity: Tensor, discount: Tensor | None = None
-) -> Balance:
+    index: Tensor, logit: Tensor, size: Tensor, capacity: Tensor,
+    discount: Tensor | None = None, reserved: Tensor | None = None,
+) -> Balance:  # fmt: skip
     """Belief propagation for a matching, which settles in far fewer sweeps than Sinkhorn's scaling.
 
     Args:
@@ -52,15 +58,23 @@ def balance(
         logit: The log-odds of each candidate node against having none of them.
         size: How many source nodes each row stands for, and ``capacity`` each target.
         discount: An earlier result to continue from.
+        reserved: The demand for each target from rows that take no part.
     """
-    logit = logit.masked_fill(index < 0, -torch.inf)
-    top = logit.detach().amax(1, keepdim=True).clamp(min=0)
-    weight = (logit - top).clamp(min=-MAX_LOG_ODDS).exp().double() * (index >= 0)
+    is_empty = index < 0
+    top = logit.detach().masked_fill(is_empty, 0).amax(1, keepdim=True).clamp(min=0)
+    weight = (logit - top).clamp(-MAX_LOG_ODDS, 0).exp().masked_fill(is_empty, 0).double()
     none = (-top[:, 0]).clamp(min=-MAX_LOG_ODDS).exp().double()
-    index, size, capacity = index.clamp(min=0), size.double(), capacity.double()
+    reserved = weight.new_zeros(len(capacity)) if reserved is None else reserved
+    index, size = index.clamp(min=0), size.double()
+    capacity = capacity.double().take(index)
     room = torch.ones_like(weight) if discount is None else discount.exp().double()
     for _ in range(NUM_SWEEPS):
-        room, demand = kernels.bid(index, weight, none, size, capacity, FLOOR, room)
-    share = capacity[index] * weight * room
-    belief = share / (share.sum(1) + none)[:, None]
-    return Balance(belief.to(logit.dtype), room.log().to(logit.dtype), demand.log1p().to(logit.dtype))
+        room, demand = kernels.bid(index, weight, none, size, capacity, FLOOR, room, reserved)
+    share = capacity * weight * room
+    total = share.sum(1, keepdim=True) + none[:, None]
+    belief = (share / total).to(logit.dtype)
+    slot = belief.argmax(1, keepdim=True)
+    weight, best = weight.gather(1, slot), room.gather(1, slot)
+    claim = size * (weight / torch.maximum(total - weight * best, total * FLOOR))[:, 0]
+    lead = torch.logit(share.gather(1, slot) / total, FLOOR)[:, 0].to(logit.dtype)
+    return Balance(belief, room.to(logit.dtype).log(), demand.log1p().to(logit.dtype), slot, lead, claim)

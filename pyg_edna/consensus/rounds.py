@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from pyg_edna.consensus.balance import balance
-from pyg_edna.consensus.survival import estimate
-from pyg_edna.consensus.votes import Election
-from pyg_edna.data import Candidates, Random
+from pyg_edna.consensus.survival import Leaders, estimate
+from pyg_edna.consensus.votes import Election, count
+from pyg_edna.data import Candidates, Csr, Random
 from pyg_edna.data.segments import segment_sum
 from pyg_edna.evidence import Evidence, Groups
 
 FIRST_TRUST = 0.3  # the weight of a vote at the start: beliefs that harden early stay wrong
 LAST_TRUST = (0.7, 1.1)  # and at the end, for the least and the most exact of copies
 FIRST_POWER = 1.0  # votes over an edge in t triangles repeat each other, so they weigh (1 + t)^-power
-LAST_POWER = (0.6, 0.0)  # in an exact copy every edge counts in full
+LAST_POWER = 0.7  # less where edges are lost at random, and nothing in an exact copy
 BLIND_ROUNDS = 2  # until then the beliefs say too little about how edges survive
 MIN_BELIEF = 0.01  # weaker beliefs cast no vote, unless the pair has nothing better
 MEMORY = 0.2  # the share of the old belief that a round keeps, against oscillation
@@ -25,6 +26,7 @@ MIN_FREE = 3e-3  # some share of the nodes may always lack a partner
 MIN_OUTSIDE = 0.1  # the least chance, however sharp the cues, that the partner is none of the seeds
 PINNED_LOG_ODDS = 60.0
 SAFE_LEAD = 8.0  # a row whose best candidate leads by these log-odds is not counted again
+CONTESTED = 1e-3  # a rise in the price of a row's partner that means a serious rival
 LARGEST_VOTE = 10.0  # about the most that one neighbour's change of mind takes from that lead
 
 
@@ -48,110 +50,140 @@ class Schedule:
 
 
 class Run:
-    """Beliefs about target classes, grown from the candidates ``seeds`` that were drawn within ``groups``."""
+    """Beliefs about target classes, grown from the candidates ``seeds`` that were drawn within ``groups``.
+
+    A round counts only the rows that are still in doubt, so its cost falls as the run settles.
+    """
 
     def __init__(
         self, evidence: Evidence, election: Election, seeds: Tensor, groups: Groups, random: Random
     ) -> None:
         self.evidence, self.election, self.random = evidence, election, random
         self.source, self.target = source, target = evidence.source, evidence.target
-        self.certainty = PINNED_LOG_ODDS * evidence.pinned[:, None]
+        self.certainty = PINNED_LOG_ODDS * evidence.pinned
         self.bonuses = evidence.bonus(0), evidence.bonus(1)
-        self.log_overlap = source.triangles.log1p()
+        self.voice, self.log_overlap = source.adj.value, source.triangles.log1p()
         self.model = estimate(evidence, None)
-        self.voice = source.adj.value
 
         # The cues make a distribution over all targets. These are its log normalisers, first and last.
         others, log_count = evidence.alternatives(evidence.rows, seeds, random, groups)
-        values = evidence.values(evidence.rows, others)
-        scores = [values @ evidence.weights(progress) for progress in (0, 1)]
-        self.totals = [
-            (score + log_count).logsumexp(1, keepdim=True).nan_to_num(neginf=0.0) for score in scores
-        ]
-
-        first, last = ((s - total)[:, : seeds.size(1)] for s, total in zip(scores, self.totals, strict=True))
-        outside = [1 - (logit + log_count[:, : seeds.size(1)]).exp().sum(1) for logit in (first, last)]
-        self.logit = first - outside[0].clamp(min=MIN_FREE).log()[:, None] + self.certainty
+        values, listed = evidence.values(evidence.rows, others), slice(seeds.size(1))
+        scores = [values @ evidence.weights(progress) + log_count for progress in (0, 1)]
+        self.totals = [score.logsumexp(1).nan_to_num(neginf=0.0) for score in scores]
+        shares = [score[:, listed] - total[:, None] for score, total in zip(scores, self.totals, strict=True)]
+        outside = [1 - share.exp().sum(1) for share in shares]
         self.outside = outside[1].clamp(min=MIN_OUTSIDE)
-        self.state = balance(seeds, self.logit, source.size, target.size)
-        self.beliefs = Candidates(seeds, self.state.belief, len(target))
-        self.drift = torch.full_like(source.degree, torch.inf)  # of the neighbours, since a row was counted
+        logit = (
+            shares[0]
+            - log_count[:, listed]
+            + (self.certainty - outside[0].clamp(min=MIN_FREE).log())[:, None]
+        )
+        state = balance(seeds, logit.nan_to_num(0.0), source.size, target.size)
+        self._begin(Candidates(seeds, state.belief, len(target)), state.discount, state.price)
 
     def rounds(self, schedule: Schedule) -> Iterator[float]:
         """Run to convergence, yielding the share of the belief that each round moved."""
-        progress = 0.0
-        self.voice = self.voice * torch.exp(schedule.noise * self.random.normal(len(self.voice)))
+        progress, source = 0.0, self.source
+        if schedule.noise:
+            self.voice = self.voice * torch.exp(schedule.noise * self.random.normal(len(self.voice)))
+        is_open = torch.ones_like(source.num_nodes, dtype=torch.bool)
         for number in range(schedule.max_rounds):
             if number >= BLIND_ROUNDS:
-                self.model = estimate(self.evidence, self.beliefs)
-            yield (change := self.step(progress, schedule.width))
-            if progress == 1 and change < TOLERANCE:
+                self.model = estimate(self.evidence, self.leaders)
+            rows = (self._in_doubt() & is_open[source.batch]).nonzero()[:, 0]
+            change = self._step(rows, progress, schedule.width) if len(rows) else source.num_nodes * 0
+            yield float(change.mean())
+            if progress == 1 and not (is_open := change >= TOLERANCE).any():
                 return
             progress = min(1.0, progress + (1 + schedule.hurry * self._settled()) / schedule.ramp)
 
     def review(self, beliefs: Candidates) -> Candidates:
         """What one round at full weight makes of ``beliefs``, which need not come from a consensus."""
-        self.beliefs, self.model = beliefs, estimate(self.evidence, beliefs)
-        self.state = self.state._replace(discount=torch.zeros_like(beliefs.score), price=self.state.price * 0)
-        self.step(1.0, self.logit.size(1))
-        return self.beliefs.with_score(self.state.belief)
+        self._begin(beliefs, torch.zeros_like(beliefs.score), torch.zeros_like(self.price))
+        self.model = estimate(self.evidence, self.leaders)
+        self._step(self.evidence.rows, 1.0, beliefs.index.size(1), memory=0.0)
+        return self.beliefs
 
-    def step(self, progress: float, width: int) -> float:
-        source, target, beliefs, state = self.source, self.target, self.beliefs, self.state
-        threshold = (source.mean(beliefs.score.amax(1)) / 2).clamp(max=MIN_BELIEF)[source.batch, None]
-        ballots, against = self.election.ballots(beliefs.to_csr(beliefs.score > threshold), self.model)
-        trust = _ramp(FIRST_TRUST, LAST_TRUST, self.model.exactness, progress)[source.edge_batch]
-        power = _ramp(FIRST_POWER, LAST_POWER, self.model.exactness, progress)[source.edge_batch]
-        say = self.voice * trust * torch.exp(-power * self.log_overlap)
+    def _begin(self, beliefs: Candidates, discount: Tensor, price: Tensor) -> None:
+        self.beliefs, self.discount, self.price = beliefs, discount, price
+        self.leaders = Leaders(*beliefs.best(), beliefs.score.sum(1))
+        self.slack = torch.full_like(
+            self.source.degree, -torch.inf
+        )  # the log-odds of lead that a row can spare
+        self.price_paid, self.claim = torch.zeros_like(self.slack), torch.zeros_like(self.slack).double()
+
+    def _in_doubt(self) -> Tensor:
+        return (self.slack <= 0) | (self.price[self.leaders.partner] > self.price_paid + CONTESTED)
+
+    def _step(self, rows: Tensor, progress: float, width: int, memory: float = MEMORY) -> Tensor:
+        """Count and balance ``rows`` while the others hold their claims. Returns each pair's change."""
+        source, partner = self.source, self.leaders.partner
+        index, logit, discount, old = self._score(rows, progress, width)
+        reserved = segment_sum(self.claim.index_fill(0, rows, 0), partner.clamp(min=0), len(self.target))
+        state = balance(index, logit, source.size[rows], self.target.size, discount, reserved)
+        belief = state.belief.lerp(old, memory * (state.lead < SAFE_LEAD)[:, None].to(old))
+        moved = (state.belief - old).abs().sum(1)
+
+        everyone = _put(self.beliefs.index, rows, index), _put(self.beliefs.score, rows, belief)
+        self.beliefs, self.price = Candidates(*everyone, len(self.target)), state.price
+        self.discount = _put(self.discount, rows, state.discount)
+        fresh = index.gather(1, state.slot)[:, 0], belief.gather(1, state.slot)[:, 0], belief.sum(1)
+        self.leaders = Leaders(
+            *(_put(whole, rows, part) for whole, part in zip(self.leaders, fresh, strict=True))
+        )
+        self.slack[rows], self.claim[rows] = state.lead - SAFE_LEAD, state.claim
+        self.price_paid[rows] = state.price[fresh[0]]
+
+        mover, entry = source.adj.entries_of(rows)
+        sway = (moved * source.size[rows])[mover] * torch.exp(-self.log_overlap[entry] / 2)
+        self.slack.index_add_(0, source.adj.col[entry], sway, alpha=-LARGEST_VOTE)
+        change = segment_sum(moved * source.size[rows], source.batch[rows], source.num_pairs)
+        return change / source.total(self.leaders.mass).clamp(min=1)
+
+    def _score(self, rows: Tensor, progress: float, width: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The new candidates of ``rows``, their log-odds, and their discounts and beliefs so far."""
+        source, pair = self.source, self.source.batch[rows]
+        listener, entry = source.adj.entries_of(rows)
+        exactness, survival = self.model.exactness, self.model.survival.mean(1)
+        trust = _between(FIRST_TRUST, _between(*LAST_TRUST, exactness), progress)[pair].take(listener)
+        power = _between(FIRST_POWER, LAST_POWER * survival**2 * (1 - exactness), progress)[pair].take(
+            listener
+        )
+        say = self.voice.take(entry) * trust * torch.exp(-power * self.log_overlap.take(entry))
+        listens = Csr.from_sorted(
+            listener, self.election.voter.take(entry), say, (len(rows), len(self.election.node))
+        )
+        threshold = (source.mean(self.leaders.belief) / 2).clamp(max=MIN_BELIEF)[source.batch]
+        listens, ballots, silence = self.election.hear(listens, self.beliefs, threshold, self.model)
 
         # Cues drawn from the edges fade only as fast as matched edges take their place.
         fade = min(progress, 2 * self._settled())
-        bonus = self.bonuses[0].with_value(self.bonuses[0].value.lerp(self.bonuses[1].value, fade))
-        rows = self._undecided(width)
-        index, score, origin = self.election.count(
-            rows,
-            say,
-            ballots,
-            bonus,
-            beliefs.index,
-            state.discount,
-            state.price,
-            self.evidence.space(fade),
-            width,
+        bonus = self.bonuses[0].with_value(self.bonuses[0].value.lerp(self.bonuses[1].value, fade)).take(rows)
+        space, held, held_discount = (
+            self.evidence.space(fade, rows),
+            self.beliefs.take(rows),
+            self.discount[rows],
         )
-        discount = _carry(state.discount[rows], origin, -state.price[index])
-        old = _carry(beliefs.score[rows], origin, 0.0)
+        index, score, origin = count(
+            listens, ballots, bonus, held.index, held_discount, self.price, space, width
+        )
+        is_new, origin = origin < 0, origin.clamp(min=0)
+        discount = torch.where(is_new, -self.price.take(index), held_discount.gather(1, origin))
 
         # Against the candidates stand a partner that no neighbour supports, and no partner at all.
-        free_source, free_target = (share[source.batch] for share in self._free())
-        silence = segment_sum(say * against[self.election.voter], source.adj.row, len(source))
-        none = torch.logaddexp(
-            (free_target * self.outside).log(), (free_source * free_target).log() - silence
-        )[:, None]
-        logit = score - discount + (self.certainty - self.totals[0].lerp(self.totals[1], fade) - none)[rows]
-
-        index, old = _put(beliefs.index, rows, index), _put(beliefs.score, rows, old)
-        self.logit = _put(self.logit, rows, logit)
-        self.state = balance(
-            index, self.logit, source.size, target.size, _put(state.discount, rows, discount)
+        free_source, free_target = (share[pair] for share in self._free())
+        none = free_target.log() + torch.logaddexp(self.outside[rows].log(), free_source.log() - silence)
+        offset = (self.certainty - self.totals[0].lerp(self.totals[1], fade))[rows] - none
+        return (
+            index,
+            score - discount + offset[:, None],
+            discount,
+            held.score.gather(1, origin).masked_fill(is_new, 0),
         )
-        self.beliefs = Candidates(index, self.state.belief.lerp(old, MEMORY), len(target))
-        moved = (self.state.belief - old).abs().sum(1)
-        self.drift = self.drift.index_fill(0, rows, 0) + source.adj.with_value(say) @ moved
-        return float((source.total(moved) / source.total(self.beliefs.score.sum(1)).clamp(min=1)).mean())
-
-    def _undecided(self, width: int) -> Tensor:
-        """The rows whose lead could be gone, given how far their neighbours have moved."""
-        if self.beliefs.index.size(1) != width:
-            return self.evidence.rows
-        odds = (self.logit + self.state.discount).masked_fill(self.beliefs.index < 0, -torch.inf)
-        best, slot = odds.max(1, keepdim=True)
-        lead = best[:, 0] - odds.scatter_(1, slot, 0.0).amax(1)
-        return (~(lead > SAFE_LEAD + LARGEST_VOTE * self.drift)).nonzero()[:, 0]
 
     def _free(self) -> tuple[Tensor, Tensor]:
         """The share of each pair's source nodes and target nodes that have no partner yet."""
-        matched = self.source.total(self.beliefs.score.sum(1))
+        matched = self.source.total(self.leaders.mass)
         source, target = (
             (1 - matched / side.num_nodes).clamp(min=MIN_FREE) for side in (self.source, self.target)
         )
@@ -161,14 +193,10 @@ class Run:
         return 1 - float(torch.minimum(*self._free()).mean())
 
 
-def _ramp(first: float, last: tuple[float, float], exactness: Tensor, progress: float) -> Tensor:
-    return first + (last[0] + (last[1] - last[0]) * exactness - first) * progress
-
-
-def _carry(old: Tensor, origin: Tensor, default: Tensor | float) -> Tensor:
-    """Values of the old slots, moved to the new ones."""
-    return old.gather(1, origin.clamp(min=0)).where(origin >= 0, default)
+def _between(first: float, last: Any, share: Any) -> Tensor:
+    return first + (last - first) * share
 
 
 def _put(whole: Tensor, rows: Tensor, part: Tensor) -> Tensor:
-    return part if len(rows) == len(whole) else whole.index_copy(0, rows, part)
+    """The first round has every row, and may change the width."""
+    return part if len(rows) == len(whole) else whole.index_copy_(0, rows, part)

@@ -1,15 +1,16 @@
 """How edges fare between the two graphs, estimated from the present beliefs."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from pyg_edna import kernels
-from pyg_edna.data import Candidates
 from pyg_edna.data.segments import segment_sum
 from pyg_edna.evidence import Evidence
 
+SAMPLE_EDGES = 30_000  # of each pair are plenty for a few shares
 FIRST_GUESS = 0.83  # of edges survive, until the beliefs say otherwise
 GUESS_STRENGTH = 20.0  # a guess counts as this many observed edges
 SURVIVAL_RANGE = (0.05, 0.995)  # no single edge may rule a pair out
@@ -33,36 +34,52 @@ class EdgeModel:
     exactness: Tensor
 
 
-def edge_fates(evidence: Evidence, beliefs: Candidates) -> tuple[Tensor, Tensor]:
-    """For each source edge, the target edge that its ends' best candidates make of it (or -1),
-    and the belief in those two candidates."""
-    adj, (partner, belief) = evidence.source.adj, beliefs.best()
-    image = kernels.find(evidence.target.adj, partner[adj.row].clamp(min=0), partner[adj.col])
-    # Two neighbours that want the same lone target say nothing about their edge.
-    return image, belief[adj.row] * belief[adj.col] * ((partner[adj.row] != partner[adj.col]) | (image >= 0))
+class Leaders(NamedTuple):
+    """Each source class's best candidate, its belief in that one, and its belief in all of them."""
+
+    partner: Tensor
+    belief: Tensor
+    mass: Tensor
 
 
-def estimate(evidence: Evidence, beliefs: Candidates | None) -> EdgeModel:
-    """The expected counts under ``beliefs``, smoothed towards the first guess."""
+def images(evidence: Evidence, partner: Tensor, row: Tensor, col: Tensor) -> Tensor:
+    """The target edge that ``partner`` makes of each given source edge, or -1."""
+    return kernels.find(evidence.target.adj, partner[row].clamp(min=0), partner[col])
+
+
+def estimate(evidence: Evidence, leaders: Leaders | None) -> EdgeModel:
+    """The expected counts if the leading candidates are right, smoothed towards the first guess."""
     source, target, num_kinds = evidence.source, evidence.target, len(evidence.likeness)
-    frequency = (target.kind.bincount(minlength=num_kinds) + 1) / (len(target.kind) + num_kinds)
+    frequency = evidence.kind_frequency
     guess = torch.nn.functional.normalize(evidence.likeness * frequency, p=1)
     # A target with fewer edges per node cannot keep them all.
     density = target.mean(target.degree) / source.mean(source.degree).clamp(min=1e-9)
     overall = density.clamp(SURVIVAL_RANGE[0], FIRST_GUESS)[:, None]
-    if beliefs is None:
+    if leaders is None:
         return EdgeModel(overall.expand(-1, num_kinds), guess / frequency, density * 0, density * 0)
 
-    image, weight = edge_fates(evidence, beliefs)
-    weight, kept = weight * source.adj.value * source.size[source.adj.row], (image >= 0).nonzero()[:, 0]
-    cell, shape = source.edge_batch * num_kinds + source.kind, (source.num_pairs, num_kinds)
+    sample = slice(None, None, 1 + len(source.kind) // (SAMPLE_EDGES * source.num_pairs))
+    row, col, kind, (partner, belief, mass) = (
+        source.adj.row[sample],
+        source.adj.col[sample],
+        source.kind[sample],
+        leaders,
+    )
+    image = images(evidence, partner, row, col)
+    weight, kept = (
+        belief[row] * belief[col] * source.adj.value[sample] * source.size[row],
+        (image >= 0).nonzero()[:, 0],
+    )
+    # Two neighbours that want the same lone target say nothing about their edge.
+    weight *= (partner[row] != partner[col]) | (image >= 0)
+    cell, shape = source.batch[row] * num_kinds + kind, (source.num_pairs, num_kinds)
     seen = segment_sum(weight, cell, shape[0] * shape[1]).view(shape)
     survived = segment_sum(weight[kept], cell[kept], shape[0] * shape[1]).view(shape)
     overall = _smooth(survived.sum(1, keepdim=True), seen.sum(1, keepdim=True), overall)
-    change = source.kind[kept] * num_kinds + target.kind[image[kept]]
+    change = kind[kept] * num_kinds + target.kind[image[kept]]
     changes = segment_sum(weight[kept], change, num_kinds**2).view(num_kinds, num_kinds)
     affinity = _smooth(changes, changes.sum(1, keepdim=True), guess) / frequency
-    matched_volume = source.total(beliefs.score.sum(1) * source.degree)
+    matched_volume = source.total(mass * source.degree)
     explained = (overall[:, 0] * matched_volume / target.total(target.degree).clamp(min=1)).clamp(max=1)
     exactness = explained * overall[:, 0] ** EXACT_EDGES
     return EdgeModel(_smooth(survived, seen, overall).clamp(*SURVIVAL_RANGE), affinity, explained, exactness)

@@ -5,22 +5,22 @@ from torch import Tensor
 
 from pyg_edna import kernels
 from pyg_edna.consensus.survival import EdgeModel
-from pyg_edna.data import Csr
-from pyg_edna.data.segments import rank_within
+from pyg_edna.data import Candidates, Csr
+from pyg_edna.data.segments import offsets
 from pyg_edna.evidence import Evidence
 
 REACH = 256  # a hub scores every candidate but proposes only this many, or it would cost degree²
 
 
-def vote(support: Tensor, expected: Tensor, survival: Tensor, doubt: Tensor) -> Tensor:
+def vote(support: Tensor, expected: Tensor, odds: Tensor) -> Tensor:
     """The log-likelihood ratio of one neighbour for a pair, less that for a pair it does not support.
 
     Args:
         support: The belief that the neighbour's partner is adjacent to the pair's target.
         expected: The number of edges that their degrees alone would put between those two.
-        doubt: The chance that the edge is lost or the neighbour's partner unknown.
+        odds: The chance that the edge survives, over that of its loss or of an unknown partner.
     """
-    return torch.log1p(survival / doubt * support * (1 + 1 / expected))
+    return torch.log1p(odds * support * (1 + 1 / expected))
 
 
 class Election:
@@ -33,54 +33,68 @@ class Election:
         entries = target.adj.with_value(torch.arange(len(target.kind), device=voters.device)).T
         self.adjacent = entries.with_value(target.adj.value[entries.value] / target.size[entries.row])
         self.adjacent_kind = target.kind[entries.value]
-        self.volume = target.total(target.degree)[source.batch[self.node]]
+        self.volume = target.total(target.degree)
         self.mean_degree = target.mean(target.degree).clamp(min=1e-9)[target.batch]
         self.source, self.target = source, target
 
-    def ballots(self, beliefs: Csr, model: EdgeModel) -> tuple[Csr, Tensor]:
-        """Each voter's vote for the targets it supports, and what it takes from every target."""
-        beliefs = beliefs.take(self.node)
-        mass, survival = beliefs.sum(), model.survival[self.source.batch[self.node], self.kind]
-        doubt = 1 - survival * mass.clamp(max=1)
-        reach = (beliefs @ self.target.degree) / (mass * self.volume)
-        support = kernels.product(
-            beliefs, self.adjacent, kinds=(self.kind, self.adjacent_kind, model.affinity)
-        )
-        row = support.row
-        # Chance edges go by degree only as far as the source's own edges leave that degree unexplained.
-        pull = self.mean_degree * (self.target.degree / self.mean_degree) ** (
-            1 - model.explained[self.target.batch]
-        )
-        expected = reach[row] * pull[support.col]
-        return support.with_value(vote(support.value, expected, survival[row], doubt[row])), doubt.log()
-
-    def count(
-        self, rows: Tensor, say: Tensor, ballots: Csr, bonus: Csr, held: Tensor, held_bonus: Tensor,
-        price: Tensor, space: kernels.Space, k: int,
-    ) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
-        """The ``k`` best targets of the sources ``rows``, as ``kernels.top_product`` returns them.
+    def hear(
+        self, listens: Csr, beliefs: Candidates, threshold: Tensor, model: EdgeModel
+    ) -> tuple[Csr, Csr, Tensor]:
+        """The votes that some sources listen to.
 
         Args:
-            say: The weight of the vote that comes over each source edge.
-            bonus: Sparse evidence, which enters as one more voter for each source.
+            listens: For each of those sources, the weight that it gives each voter.
+            threshold: For each source class, the belief below which it casts no vote.
+
+        Returns:
+            ``listens`` over only the voters heard, their ballots, and what they take from every target.
         """
-        listens = Csr(self.source.adj.ptr, self.voter, say, len(self.node)).take(rows)
-        held, held_bonus = held[rows], held_bonus[rows]
-        space = space._replace(source=space.source[rows], source_group=space.source_group[rows])
-        if len(hubs := (ballots.counts > REACH).nonzero()[:, 0]):
-            ballots, rest = _split(ballots, hubs, price)
-            late = listens.keep(rest.counts[listens.col] > 0)
-            votes = kernels.lookup(rest, late.col[:, None], held[late.row])
-            held_bonus = held_bonus.index_add(0, late.row, late.value[:, None] * votes)
-        if len(bonus.col):
-            listens = listens.beside(Csr.identity(len(rows), rows.device))
-            ballots = Csr.stack([ballots, bonus.take(rows)])
-        return kernels.top_product(listens, ballots, k, held, held_bonus, -price, space)
+        is_heard = torch.zeros_like(self.node, dtype=torch.bool).index_fill_(0, listens.col, True)
+        node, kind = self.node[is_heard], self.kind[is_heard]
+        listens = Csr(listens.ptr, (is_heard.cumsum(0) - 1)[listens.col], listens.value, len(node))
+        pair, beliefs = self.source.batch[node], beliefs.take(node)
+        sent = beliefs.to_csr(beliefs.score > threshold[node, None])
+        mass, survival = sent.sum(), model.survival[pair, kind]
+        doubt = 1 - survival * mass.clamp(max=1)
+        support = kernels.product(sent, self.adjacent, kinds=(kind, self.adjacent_kind, model.affinity))
+
+        # Chance edges go by degree only as far as the source's own edges leave that degree unexplained.
+        power = 1 - model.explained[self.target.batch]
+        pull = self.mean_degree * (self.target.degree / self.mean_degree) ** power
+        reach = (sent @ self.target.degree) / (mass * self.volume[pair])
+        expected = reach.take(support.row) * pull.take(support.col)
+        ballots = support.with_value(vote(support.value, expected, (survival / doubt).take(support.row)))
+        return listens, ballots, listens @ doubt.log()
 
 
-def _split(ballots: Csr, hubs: Tensor, price: Tensor) -> tuple[Csr, Csr]:
+def count(
+    listens: Csr, ballots: Csr, bonus: Csr, held: Tensor, held_bonus: Tensor, price: Tensor,
+    space: kernels.Space, k: int,
+) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
+    """Each listener's ``k`` best targets, as ``kernels.top_product`` returns them.
+
+    The sparse evidence ``bonus`` enters as one more voter for each listener.
+    """
+    if (ballots.counts > REACH).any():
+        ballots, rest = _split(ballots, price)
+        late = listens.keep(rest.counts[listens.col] > 0).T
+        held_bonus = held_bonus.index_add(0, late.col, late.value[:, None] * kernels.sample(rest, late, held))
+    if len(bonus.col):
+        listens, ballots = listens.beside(Csr.identity(len(held), held.device)), Csr.stack([ballots, bonus])
+    return kernels.top_product(listens, ballots, k, held, held_bonus, -price, space)
+
+
+def _split(ballots: Csr, price: Tensor) -> tuple[Csr, Csr]:
     """The ballots with each hub's cut to its best offers, and what was cut."""
-    hub, entry = ballots.entries_of(hubs)
-    cut = entry[rank_within(hub, ballots.value[entry] - price[ballots.col[entry]]) >= REACH]
-    rest = Csr.from_entries(ballots.row[cut], ballots.col[cut], ballots.value[cut], ballots.shape)
-    return ballots.keep(torch.ones_like(ballots.col, dtype=torch.bool).index_fill_(0, cut, False)), rest
+    hubs = (ballots.counts > REACH).nonzero()[:, 0]
+    _, entry = ballots.entries_of(hubs)
+    regret = price.take(ballots.col[entry]) - ballots.value[entry]
+    offers = Csr(
+        offsets(ballots.counts[hubs]),
+        torch.arange(len(entry), device=entry.device),
+        regret.max() + 1 - regret,
+        len(entry),
+    )
+    is_cut = torch.zeros_like(ballots.col, dtype=torch.bool).index_fill_(0, entry, True)
+    is_cut[entry[kernels.largest(offers, REACH).col]] = False
+    return ballots.keep(~is_cut), ballots.keep(is_cut)

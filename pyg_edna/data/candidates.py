@@ -48,9 +48,16 @@ class Candidates:
 
     def to_csr(self, mask: Tensor | None = None) -> Csr:
         """As a matrix, with only the slots where ``mask`` holds."""
-        row, slot = ((self.index >= 0) if mask is None else mask & (self.index >= 0)).nonzero().T
+        place = ((self.index >= 0) if mask is None else mask & (self.index >= 0)).flatten().nonzero()[:, 0]
         shape = len(self.index), self.num_targets
-        return Csr.from_sorted(row.contiguous(), self.index[row, slot], self.score[row, slot], shape)
+        return Csr.from_sorted(
+            place // self.index.size(1), self.index.take(place), self.score.take(place), shape
+        )
+
+    def take(self, rows: Tensor) -> Candidates:
+        return Candidates(
+            self.index.index_select(0, rows), self.score.index_select(0, rows), self.num_targets
+        )
 
     def transpose(self, k: int) -> Candidates:
         """The ``k`` best sources of each target."""

@@ -131,6 +131,12 @@ class Csr:
         row, entry = self.entries_of(rows)
         return Csr.from_sorted(row, self.col[entry], self.value[entry], (len(rows), self.num_cols))
 
+    def submatrix(self, rows: Tensor, cols: Tensor) -> Csr:
+        """The rows and columns where the two masks hold, renumbered."""
+        part = self.take(rows.nonzero()[:, 0])
+        part = part.keep(cols[part.col])
+        return Csr(part.ptr, (cols.cumsum(0) - 1)[part.col], part.value, int(cols.sum()))
+
     def sum(self) -> Tensor:
         """The sum of each row."""
         return segment_sum(self.value, self.row, self.num_rows)

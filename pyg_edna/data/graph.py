@@ -68,6 +68,14 @@ class Graph:
             raise ValueError(f"{name}.edge_index joins nodes of different graphs in the batch")
         return cls(adj, batch, weight is not None, edge_type, x, node_type, data)
 
+    def select(self, graphs: Tensor) -> Graph:
+        """The graphs of a batch where the mask holds."""
+        nodes = graphs[self.batch]
+        x, node_type = (None if value is None else value[nodes] for value in (self.x, self.node_type))
+        edge_type = None if self.edge_type is None else self.edge_type[nodes[self.adj.row]]
+        batch = (graphs.cumsum(0) - 1)[self.batch[nodes]]
+        return Graph(self.adj.submatrix(nodes, nodes), batch, self.weighted, edge_type, x, node_type, Data())
+
     @property
     def num_nodes(self) -> int:
         return self.adj.num_rows

@@ -56,6 +56,7 @@ class PairData(Data):
             del self[key]
         for key, value in {**graph.to_dict(), "num_nodes": graph.num_nodes}.items():
             self[f"{side}_{key}"] = value
+        self.num_nodes = sum(self._size(name) for name in SIDES if f"{name}_num_nodes" in self)
 
     @property
     def is_batch(self) -> bool:
@@ -84,10 +85,6 @@ class PairData(Data):
             return None
         shape = self._size("source"), self._size("target")
         return torch.sparse_coo_tensor(self.prior_index, self.prior_weight, shape, check_invariants=False)
-
-    @property
-    def num_nodes(self) -> int:
-        return self._size("source") + self._size("target")
 
     def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
         if key in PAIR_INDICES:

@@ -79,6 +79,30 @@ class Problem:
         start = self.start.T if isinstance(self.start, Csr) else self.start and (self.start[1], self.start[0])
         return Problem(self.target, self.source, self.anchors.flip(0), prior, start)
 
+    def select(self, pairs: Tensor) -> Problem:
+        """The pairs of a batch where the mask holds."""
+        rows, cols = pairs[self.source.batch], pairs[self.target.batch]
+        known = Csr.indicator(self.anchors[0], self.anchors[1], self.shape).submatrix(rows, cols)
+        prior = None if self.prior is None else self.prior.submatrix(rows, cols)
+        start = (
+            self.start.submatrix(rows, cols)
+            if isinstance(self.start, Csr)
+            else self.start and (self.start[0][rows], self.start[1][cols])
+        )
+        graphs = self.source.select(pairs), self.target.select(pairs)
+        return Problem(
+            *graphs, torch.stack([known.row, known.col]), prior if prior and len(prior.col) else None, start
+        )
+
+    def pairs_with(self, rows: Tensor) -> Tensor:
+        """The mask of the pairs that hold any of the source nodes ``rows``."""
+        return self.source.batch[rows].bincount(minlength=self.num_pairs) > 0
+
+    def informed(self) -> Tensor:
+        """The mask of the pairs about which more is known than who is linked to whom."""
+        rows = torch.cat([self.anchors[0], self.anchors[0] if self.prior is None else self.prior.row])
+        return self.pairs_with(rows) | bool(self.given() - {"anchors", "prior", "start"})
+
     def given(self) -> set[str]:
         """The names of the optional inputs that are present."""
         present = {

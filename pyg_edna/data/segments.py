@@ -33,10 +33,17 @@ def segment_max(values: Tensor, key: Tensor, size: int) -> Tensor:
     return values.new_zeros(size).scatter_reduce(0, key, values, "amax", include_self=False)
 
 
+def falling(score: Tensor) -> Tensor:
+    """Integers in [0, 2³²) that rise as the scores fall. torch sorts integers several times faster."""
+    if score.dtype != torch.float32:
+        return score.neg().unique(return_inverse=True)[1]
+    bits = (score + 0.0).view(torch.int32).long()  # adding zero turns -0 into 0
+    return 2**31 - 1 - bits.where(bits >= 0, -1 - (bits & (2**31 - 1)))
+
+
 def rank_within(key: Tensor, score: Tensor) -> Tensor:
     """Each entry's place among those with its key: 0 for the highest score, ties in order."""
-    order = score.argsort(descending=True, stable=True)
-    order = order[key[order].argsort(stable=True)]
+    order = (key * 2**32 + falling(score.detach())).argsort(stable=True)
     places = torch.arange(len(key), device=key.device) - offsets(key.bincount())[key[order]]
     return torch.empty_like(order).scatter_(0, order, places)
 

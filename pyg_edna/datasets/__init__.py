@@ -1,5 +1,16 @@
 """Pairs with a known truth, for experiments."""
 
 from pyg_edna.datasets.generated import RandomPairs, random_pair
+from pyg_edna.datasets.public import ACMDBLP, PPI, FlyBrain, FoursquareTwitter, GrQc, PhoneEmail, Yeast
 
-__all__ = ["RandomPairs", "random_pair"]
+__all__ = [
+    "ACMDBLP",
+    "PPI",
+    "FlyBrain",
+    "FoursquareTwitter",
+    "GrQc",
+    "PhoneEmail",
+    "RandomPairs",
+    "Yeast",
+    "random_pair",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 
 import torch
@@ -70,6 +71,12 @@ class Evidence:
     def rows(self) -> Tensor:
         return torch.arange(len(self.source), device=self.pinned.device)
 
+    @cached_property
+    def kind_frequency(self) -> Tensor:
+        """The share of each kind among the target's edges, never zero."""
+        counts = self.target.kind.bincount(minlength=len(self.likeness)) + 1
+        return counts / counts.sum()
+
     def with_cues(self, *cues: Cue) -> Evidence:
         return replace(self, cues=cues)
 
@@ -80,16 +87,16 @@ class Evidence:
     def weights(self, progress: float = 0.0) -> Tensor:
         return self.likeness.new_tensor([cue.weight_at(progress) for cue in self.cues])
 
-    def space(self, progress: float = 0.0) -> kernels.Space:
-        """The cues that are coordinates, each scaled by its weight."""
+    def space(self, progress: float = 0.0, rows: Tensor | slice = slice(None)) -> kernels.Space:
+        """The cues that are coordinates, each scaled by its weight, for the sources ``rows``."""
         blocks = [
-            [cue.weight_at(progress) * side for side in cue.data]
+            (weight * cue.data[0][rows], weight * cue.data[1])
             for cue in self.cues
-            if not isinstance(cue.data, Csr)
+            if not isinstance(cue.data, Csr) and ((weight := cue.weight_at(progress)) or cue is self.cues[0])
         ]
         source, target = (torch.cat(side, dim=1) for side in zip(*blocks, strict=True))
         bounds = [0, *accumulate(block[0].size(1) for block in blocks)]
-        return kernels.Space(source, target, bounds, *self.groups)
+        return kernels.Space(source, target, bounds, self.groups[0][rows], self.groups[1])
 
     def bonus(self, progress: float = 0.0) -> Csr:
         """The weighted sum of the sparse cues."""

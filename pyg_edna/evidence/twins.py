@@ -79,10 +79,6 @@ class Classes:
         return self.adj.sum()
 
     @cached_property
-    def edge_batch(self) -> Tensor:
-        return self.batch[self.adj.row]
-
-    @cached_property
     def edge_colour(self) -> Tensor:
         """An odd hash of what is known about each edge."""
         return scramble(scramble(self.kind) + self.triangles) | 1

@@ -24,6 +24,7 @@ __all__ = [
     "lookup",
     "nearest",
     "product",
+    "sample",
     "top_product",
 ]
 
@@ -97,18 +98,25 @@ def top_product(
 
 
 def bid(
-    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float, room: Tensor
-) -> tuple[Tensor, Tensor]:
+    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
+    room: Tensor, reserved: Tensor,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
     """One sweep of belief propagation on the one-to-one constraint, in float64.
 
-    Row ``i`` stands for ``size[i]`` nodes and column ``j`` for ``capacity[j]``. Each row bids for
-    its columns ``index[i]`` the odds of ``weight`` against its other options, ``none`` among them.
-    ``floor`` is the least share of a sum that is left when one term is taken out.
+    Row ``i`` stands for ``size[i]`` nodes, and each of its columns ``index[i]`` for ``capacity[i]``.
+    It bids for each the odds of ``weight`` against its other options, ``none`` among them, on top
+    of what is ``reserved``. ``floor`` is the least share of a sum that is left when one term is
+    taken out. ``room`` is the last sweep's result, and may be overwritten.
 
     Returns:
-        The ``room`` that the other bids leave for each slot, and the total demand for each column.
+        The room that the other bids leave for each slot, and the total demand for each column.
     """
-    return backend(weight, none, room).bid(index, weight, none, size, capacity, floor, room)
+    return backend(weight, none, room).bid(index, weight, none, size, capacity, floor, room, reserved)
+
+
+def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
+    """For each entry ``(u, i)`` of ``queries``, row ``u`` of the matrix at the columns ``index[i]``."""
+    return backend(matrix.value).sample(matrix, queries, index)
 
 
 def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:

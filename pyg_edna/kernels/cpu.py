@@ -60,11 +60,28 @@ def top_product(
 
 
 def bid(
-    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float, room: Tensor
-) -> tuple[Tensor, Tensor]:
-    demand, out = torch.zeros_like(capacity), room.new_empty(room.shape)
-    run(loops.bid, index, weight, none, size, capacity, floor, room, demand, out)
-    return out, demand
+    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
+    room: Tensor, reserved: Tensor,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    run(
+        loops.bid,
+        index,
+        weight,
+        none,
+        size,
+        capacity,
+        floor,
+        room := room.contiguous(),
+        demand := reserved.clone(),
+    )
+    return room, demand
+
+
+def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
+    out = matrix.value.new_empty(len(queries.col), index.size(1))
+    entries = matrix.ptr, matrix.col, matrix.value, matrix.num_cols
+    run_rows(loops.sample, matrix.num_rows, out.numel(), *entries, queries.ptr, queries.col, index, out)
+    return out
 
 
 def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:

@@ -183,20 +183,37 @@ def top_product(
 @compiled
 def bid(
     index: Array, weight: Array, none: Array, size: Array, capacity: Array, floor: float,
-    room: Array, demand: Array, out: Array,
+    room: Array, demand: Array,
 ) -> None:  # fmt: skip
-    bids = out
+    """Between the two passes, ``room`` holds the bids."""
     for i in range(index.shape[0]):
         total = none[i]
         for slot in range(index.shape[1]):
-            total += capacity[index[i, slot]] * weight[i, slot] * room[i, slot]
+            total += capacity[i, slot] * weight[i, slot] * room[i, slot]
         for slot in range(index.shape[1]):
-            bids[i, slot] = weight[i, slot] / max(total - weight[i, slot] * room[i, slot], total * floor)
-            demand[index[i, slot]] += size[i] * bids[i, slot]
+            room[i, slot] = weight[i, slot] / max(total - weight[i, slot] * room[i, slot], total * floor)
+        for slot in range(index.shape[1]):
+            demand[np.uint64(index[i, slot])] += size[i] * room[i, slot]
     for i in range(index.shape[0]):
         for slot in range(index.shape[1]):
-            total = demand[index[i, slot]]
-            out[i, slot] = 1 / (1 + max(total - bids[i, slot], total * floor))
+            total = demand[np.uint64(index[i, slot])]
+            room[i, slot] = 1 / (1 + max(total - room[i, slot], total * floor))
+
+
+@compiled
+def sample(
+    first: int, last: int, ptr: Array, col: Array, value: Array, num_cols: int,
+    query_ptr: Array, query: Array, index: Array, out: Array,
+) -> None:  # fmt: skip
+    dense = np.zeros(num_cols + 1, np.float32)  # index -1 reads the spare zero
+    for row in range(first, last):
+        for e in range(ptr[row], ptr[row + 1]):
+            dense[col[e]] = value[e]
+        for q in range(query_ptr[row], query_ptr[row + 1]):
+            for slot in range(index.shape[1]):
+                out[q, slot] = dense[index[query[q], slot]]
+        for e in range(ptr[row], ptr[row + 1]):
+            dense[col[e]] = 0
 
 
 @compiled

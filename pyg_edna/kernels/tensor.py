@@ -97,12 +97,20 @@ def top_product(
 
 
 def bid(
-    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float, room: Tensor
-) -> tuple[Tensor, Tensor]:
-    total = (none + (capacity[index] * weight * room).sum(1))[:, None]
+    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
+    room: Tensor, reserved: Tensor,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    total = (none + (capacity * weight * room).sum(1))[:, None]
     bids = weight / torch.maximum(total - weight * room, total * floor)
-    demand = segment_sum((size[:, None] * bids).flatten(), index.flatten(), len(capacity))
+    demand = reserved.index_add(0, index.flatten(), (size[:, None] * bids).flatten())
     return 1 / (1 + torch.maximum(demand[index] - bids, demand[index] * floor)), demand
+
+
+def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
+    matrix = Csr.sum_of([matrix])
+    return torch.cat([matrix.value, matrix.value.new_zeros(1)])[
+        find(matrix, queries.row[:, None], index[queries.col])
+    ]
 
 
 def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:

@@ -135,9 +135,7 @@ def _factorise(adj: Csr, batch: Tensor, num_levels: int) -> Factorisation:
         retires[gone], parent[gone], angle[gone] = level, active[kept], turn
         diagonal[gone] = core.scaled(core.row == core.col).sum()[dropped]
         stays = retires[active] > level
-        core = core.keep(stays[core.row] & stays[core.col])
-        active, place = active[stays], stays.cumsum(0) - 1
-        core = Csr.from_sorted(place[core.row], place[core.col], core.value, (len(active), len(active)))
+        core, active = core.submatrix(stays, stays), active[stays]
 
     row, col = torch.cat([active[core.row], nodes]), torch.cat([active[core.col], nodes])
     matrix = Csr.from_entries(row, col, torch.cat([core.value, diagonal]), adj.shape)

@@ -89,6 +89,15 @@ def test_top_product(seed):
 
 
 @seeds
+def test_sample(seed):
+    rng = generator(seed)
+    matrix, queries = random_matrix(12, 9, rng, 0.5), sparse(random_matrix(12, 7, rng, 0.3))
+    index = torch.randint(-1, 9, (7, 4), generator=rng)
+    expected = torch.nn.functional.pad(matrix, (0, 1))[queries.row[:, None], index[queries.col]]
+    assert torch.equal(kernels.sample(sparse(matrix), queries, index), expected)
+
+
+@seeds
 def test_greedy(seed):
     row, col = torch.randint(8, (2, 40), generator=generator(seed))
     supply, capacity = torch.randint(4, (2, 8), generator=generator(seed + 9))
