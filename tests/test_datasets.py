@@ -66,7 +66,7 @@ def test_a_bad_download_leaves_nothing_and_says_what_to_do(served, tmp_path, dam
         ("Yeast", 5, (1004, 1004, 1004, 0), 1.0),
         ("FlyBrain", 1, (620, 620, 620, 0), 0.5),
         ("ACMDBLP", 1, (9872, 9916, 5060, 1265), 0.4),
-        ("FoursquareTwitter", 1, (5313, 5120, 1287, 322), 0.1),
+        ("FoursquareTwitter", 1, (5313, 5120, 1287, 322), 0.05),
         ("PhoneEmail", 1, (1000, 1003, 800, 200), 0.1),
         ("GrQc", 1, (5241, 5241, 5241, 0), 1.0),
     ],

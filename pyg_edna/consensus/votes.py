@@ -9,6 +9,7 @@ from pyg_edna.data import Candidates, Csr
 from pyg_edna.data.segments import offsets
 from pyg_edna.evidence import Evidence
 
+HORIZON = 8.0  # log-odds below a row's best at which a newcomer is not worth holding
 REACH = 256  # a hub scores every candidate but proposes only this many, or it would cost degree²
 
 
@@ -81,7 +82,7 @@ def count(
         held_bonus = held_bonus.index_add(0, late.col, late.value[:, None] * kernels.sample(rest, late, held))
     if len(bonus.col):
         listens, ballots = listens.beside(Csr.identity(len(held), held.device)), Csr.stack([ballots, bonus])
-    return kernels.top_product(listens, ballots, k, held, held_bonus, -price, space)
+    return kernels.top_product(listens, ballots, k, held, held_bonus, -price, space, HORIZON)
 
 
 def _split(ballots: Csr, price: Tensor) -> tuple[Csr, Csr]:

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data
+from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
+from torch_geometric.data.storage import GlobalStorage
 
 from pyg_edna.data.checks import check_index, check_pairs, check_prior
 from pyg_edna.data.graph import Graph
@@ -105,4 +107,4 @@ class PairData(Data):
         return graph
 
 
-torch.serialization.add_safe_globals([PairData])
+torch.serialization.add_safe_globals([PairData, DataEdgeAttr, DataTensorAttr, GlobalStorage])

@@ -111,7 +111,7 @@ class Evidence:
         near = nearest(space.source, space.target, k, *groups)
         identity = Csr.identity(len(near), near.device)
         zeros = space.source.new_zeros(near.shape), space.source.new_zeros(len(self.target))
-        index, score, _ = kernels.top_product(identity, self.bonus(), k, near, *zeros, space)
+        index, score, _ = kernels.top_product(identity, self.bonus(), k, near, *zeros, space, torch.inf)
         return Candidates(index, score.masked_fill(index < 0, 0), len(self.target))
 
     def alternatives(

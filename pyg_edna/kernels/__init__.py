@@ -83,18 +83,19 @@ def largest(matrix: Csr, limit: int | None) -> Csr:
 
 
 def top_product(
-    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The ``k`` best columns of each row of ``a @ b + bonus - distance``, never holding the product.
 
     A row chooses among the columns that the product touches and its distinct ``held`` columns,
-    for which ``held_bonus`` stands in for ``bonus``.
+    for which ``held_bonus`` stands in for ``bonus``. Others that score ``horizon`` or more below
+    its best held column are passed over, which spares most of the distances.
 
     Returns:
         The columns (-1 in an empty slot), their scores in falling order (-inf), and the slot of
         ``held`` that each came from (-1 for a new one).
     """
-    return backend(bonus).top_product(a, b, k, held, held_bonus, bonus, space)
+    return backend(bonus).top_product(a, b, k, held, held_bonus, bonus, space, horizon)
 
 
 def bid(

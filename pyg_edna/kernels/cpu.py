@@ -46,7 +46,7 @@ def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity
 
 
 def top_product(
-    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     index, origin = held.new_full((a.num_rows, k), -1), held.new_full((a.num_rows, k), -1)
     score = bonus.new_full((a.num_rows, k), float(loops.EMPTY))
@@ -54,7 +54,18 @@ def top_product(
     factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value
     terms = space.source, space.target, torch.tensor(space.bounds), space.source_group, space.target_group
     run_rows(
-        loops.top_product, a.num_rows, work, *factors, held, held_bonus, bonus, *terms, index, score, origin
+        loops.top_product,
+        a.num_rows,
+        work,
+        *factors,
+        held,
+        held_bonus,
+        bonus,
+        *terms,
+        horizon,
+        index,
+        score,
+        origin,
     )
     return index, score.masked_fill_(index < 0, -torch.inf), origin
 

@@ -134,7 +134,7 @@ def top_product(
     first: int, last: int, a_ptr: Array, a_col: Array, a_value: Array,
     b_ptr: Array, b_col: Array, b_value: Array, held: Array, held_bonus: Array, bonus: Array,
     source: Array, target: Array, bounds: Array, source_group: Array, target_group: Array,
-    index: Array, score: Array, origin: Array,
+    horizon: float, index: Array, score: Array, origin: Array,
 ) -> None:  # fmt: skip
     k, num_held = index.shape[1], held.shape[1]
     total, seen = np.zeros(len(bonus), np.float32), np.zeros(len(bonus), np.uint8)
@@ -156,6 +156,8 @@ def top_product(
                 total[column] += weight * b_value[p]
         limit = EMPTY
         for t in range(np.int64(count)):
+            if t == num_held:
+                limit = max(limit, score[i, 0] - np.float32(horizon))
             j = touched[t]
             if j < 0:
                 continue
@@ -177,7 +179,7 @@ def top_product(
                     origin[i, slot] = origin[i, slot - 1]
                     slot -= 1
                 index[i, slot], score[i, slot], origin[i, slot] = j, value, t if t < num_held else -1
-                limit = score[i, k - 1]
+                limit = max(limit, score[i, k - 1])
 
 
 @compiled

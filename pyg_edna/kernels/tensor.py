@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pyg_edna.data.candidates import Candidates
 from pyg_edna.data.csr import Csr
-from pyg_edna.data.segments import offsets, rank_within, segment_sum
+from pyg_edna.data.segments import offsets, rank_within, segment_max, segment_sum
 from pyg_edna.kernels.space import Space
 
 CHUNK = 2**25  # elements in the largest intermediate of one chunk of rows
@@ -67,7 +67,7 @@ def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity
 
 
 def top_product(
-    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     parts = []
     for rows in _chunks(a.with_value(b.counts[a.col]).sum() + held.size(1)):
@@ -87,8 +87,13 @@ def top_product(
         score[origin >= 0] = total.value[origin >= 0] + held_bonus[i[origin >= 0], origin[origin >= 0]]
         for first, last in pairwise(space.bounds):
             score -= distances(space.source[i, first:last], space.target[:, first:last], j[:, None])[:, 0]
+        is_allowed = space.source_group[i] == space.target_group[j]
+        held_score = score.where(is_allowed & (origin >= 0), -torch.inf)
+        is_allowed &= (origin >= 0) | (
+            score > segment_max(held_score, total.row, len(rows))[total.row] - horizon
+        )
         entries = Csr(total.ptr, torch.arange(len(j), device=j.device), score, len(j))
-        top = Candidates.from_csr(entries.keep(space.source_group[i] == space.target_group[j]), k)
+        top = Candidates.from_csr(entries.keep(is_allowed), k)
         empty = j.new_full((1,), -1)  # what entry -1 reads
         index, origin = torch.cat([j, empty])[top.index], torch.cat([origin, empty])[top.index]
         parts.append((index, top.score.masked_fill(index < 0, -torch.inf), origin))

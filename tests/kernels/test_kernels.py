@@ -74,7 +74,7 @@ def test_top_product(seed):
     source, target = torch.randn(20, 5, generator=rng), torch.randn(25, 5, generator=rng)
     groups = torch.randint(2, (20,), generator=rng), torch.randint(2, (25,), generator=rng)
     space = kernels.Space(source, target, [0, 2, 5], *groups)
-    index, score, origin = kernels.top_product(sparse(a), sparse(b), 6, held, held_bonus, bonus, space)
+    index, score, origin = kernels.top_product(sparse(a), sparse(b), 6, held, held_bonus, bonus, space, 2.5)
 
     extra, slots = bonus.repeat(20, 1).where(a.abs() @ b.abs() > 0, -torch.inf), torch.full((20, 25), -1)
     for i, slot in (held >= 0).nonzero():
@@ -82,7 +82,9 @@ def test_top_product(seed):
     exact = (
         a @ b + extra - torch.cdist(source[:, :2], target[:, :2]) - torch.cdist(source[:, 2:], target[:, 2:])
     )
-    best = exact.where(groups[0][:, None] == groups[1], -torch.inf).topk(6)
+    exact = exact.where(groups[0][:, None] == groups[1], -torch.inf)
+    bar = exact.where(slots >= 0, -torch.inf).amax(1, keepdim=True) - 2.5
+    best = exact.where((slots >= 0) | (exact > bar), -torch.inf).topk(6)
     torch.testing.assert_close(score, best.values)
     assert torch.equal(index, best.indices.where(best.values.isfinite(), -1))
     assert torch.equal(origin, slots.gather(1, best.indices).where(index >= 0, -1))
