@@ -14,6 +14,12 @@ from pyg_edna.data import Alignment, Candidates, Level, Problem, Random
 from pyg_edna.data.checks import check_share
 from pyg_edna.data.problem import Start
 from pyg_edna.data.segments import offsets
+from pyg_edna.memory import check_memory
+
+NODE_BYTES, EDGE_BYTES = (
+    1500,
+    100,
+)  # the least that a job has been seen to take, for each side's nodes and edges
 
 Progress = Callable[[str, float], None]
 
@@ -74,6 +80,11 @@ class Aligner(torch.nn.Module, ABC):
         check_share("min_confidence", min_confidence)
         problem = Problem.build(source, target, anchors, prior, start)
         self.check(problem)
+        nodes, edges = sum(problem.shape), len(problem.source.adj.col) + len(problem.target.adj.col)
+        needed = NODE_BYTES * nodes + EDGE_BYTES * edges
+        check_memory(
+            needed, problem.device, f"aligning {nodes:,} nodes", "use a larger machine or smaller batches"
+        )
         with torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
             solution = self.solve(problem, Random(seed, problem.device), progress or (lambda *_: None))
         settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}

@@ -1,7 +1,7 @@
 """One run of the consensus: vote, balance, and repeat until the beliefs stop changing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -20,6 +20,9 @@ FIRST_POWER = 1.0  # votes over an edge in t triangles repeat each other, so the
 LAST_POWER = 0.7  # less where edges are lost at random, and nothing in an exact copy
 BLIND_ROUNDS = 2  # until then the beliefs say too little about how edges survive
 MIN_BELIEF = 0.01  # weaker beliefs cast no vote, unless the pair has nothing better
+FAINT = 0.003  # a mean leading belief below which no run takes off
+FAINT_TRUST = 0.9
+MAX_SHARPENINGS = 3
 MEMORY = 0.2  # the share of the old belief that a round keeps, against oscillation
 TOLERANCE = 0.008  # converged when a round moves less than this share of the belief
 MIN_FREE = 3e-3  # some share of the nodes may always lack a partner
@@ -68,6 +71,14 @@ class Run:
         # The cues make a distribution over all targets. These are its log normalisers, first and last.
         others, log_count = evidence.alternatives(evidence.rows, seeds, random, groups)
         values, listed = evidence.values(evidence.rows, others), slice(seeds.size(1))
+        self.first_trust = FIRST_TRUST
+        for _ in range(MAX_SHARPENINGS):
+            if (values @ evidence.weights() + log_count).softmax(1)[:, listed].amax(1).nanmean() > FAINT:
+                break
+            # Where all nodes look alike, beliefs are too faint to harden early and must be helped to catch.
+            structure, self.first_trust = evidence.cues[0], FAINT_TRUST
+            structure = replace(structure, weight=2 * structure.weight, kept=structure.kept / 2)
+            self.evidence = evidence = evidence.with_cues(structure, *evidence.cues[1:])
         scores = [values @ evidence.weights(progress) + log_count for progress in (0, 1)]
         self.totals = [score.logsumexp(1).nan_to_num(neginf=0.0) for score in scores]
         shares = [score[:, listed] - total[:, None] for score, total in zip(scores, self.totals, strict=True)]
@@ -145,7 +156,7 @@ class Run:
         source, pair = self.source, self.source.batch[rows]
         listener, entry = source.adj.entries_of(rows)
         exactness, survival = self.model.exactness, self.model.survival.mean(1)
-        trust = _between(FIRST_TRUST, _between(*LAST_TRUST, exactness), progress)[pair].take(listener)
+        trust = _between(self.first_trust, _between(*LAST_TRUST, exactness), progress)[pair].take(listener)
         power = _between(FIRST_POWER, LAST_POWER * survival**2 * (1 - exactness), progress)[pair].take(
             listener
         )

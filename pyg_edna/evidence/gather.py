@@ -114,10 +114,10 @@ def _pair_cues(problem: Problem, soft_anchors: bool, even_odds: float) -> Iterat
     listed = even_odds - math.log(len(prior.col) / int((prior.counts > 0).sum()))
     # Three views that no scale changes: being listed, rank among all scores, and share of the best rival's.
     yield Cue("prior: listed", prior.with_value(torch.ones_like(best).float()), max(listed, 0.0))
-    yield Cue("prior: rank", prior.with_value(quantiles(prior.value)), PRIOR_RANK_WEIGHT)
-    yield Cue(
-        "prior: share", prior.with_value((prior.value / best).nan_to_num(1.0).float()), PRIOR_SHARE_WEIGHT
-    )
+    # Beliefs echo the scores where the edges say little, so fitting may lower these two but not raise them.
+    rank, share = quantiles(prior.value), (prior.value / best).nan_to_num(1.0).float()
+    yield Cue("prior: rank", prior.with_value(rank), PRIOR_RANK_WEIGHT, limit=PRIOR_RANK_WEIGHT)
+    yield Cue("prior: share", prior.with_value(share), PRIOR_SHARE_WEIGHT, limit=PRIOR_SHARE_WEIGHT)
 
 
 def _feature_cues(name: str, problem: Problem, left: Tensor, right: Tensor, random: Random) -> Iterator[Cue]:

@@ -4,9 +4,11 @@ import copy
 import random
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
+import psutil
 import pytest
 import torch
 from graphs import hits, pair, planted_prior, social, to_data
@@ -199,3 +201,9 @@ def test_inputs_are_used_or_refused(method, name, changes):
     else:
         with pytest.raises(ValueError, match=f"no use for {name}"):
             align(graph, graph, method=method)
+
+
+def test_a_job_that_cannot_fit_is_refused_with_its_size(method, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
+    with pytest.raises(MemoryError, match=r"needs about 0\.3 GB, and 0\.1 GB are free"):
+        align(Data(num_nodes=100_000), Data(num_nodes=100_000), method=method)
