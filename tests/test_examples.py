@@ -1,10 +1,14 @@
 """The examples and the Python blocks of the docs run, and show what they claim."""
 
+import json
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
+
+from pyg_edna.api import METHODS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -34,3 +38,14 @@ def test_code_in_the_docs(page, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
+
+
+def test_the_notebook(capsys):
+    cells = json.loads((ROOT / "notebooks" / "first_alignment.ipynb").read_text("utf-8"))["cells"]
+    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), {})
+    assert ", better than chance" in capsys.readouterr().out
+
+
+def test_the_config_states_the_paper_methods_settings():
+    settings = tomllib.loads((ROOT / "configs" / "edna-paper.toml").read_text("utf-8"))
+    assert repr(METHODS[settings.pop("method")](**settings)) == repr(METHODS["edna-paper"]())
