@@ -16,10 +16,8 @@ from pyg_edna.data.problem import Start
 from pyg_edna.data.segments import offsets
 from pyg_edna.memory import check_memory
 
-NODE_BYTES, EDGE_BYTES = (
-    1500,
-    100,
-)  # the least that a job has been seen to take, for each side's nodes and edges
+# Less than any large job has taken, so that nothing that would fit is refused.
+NODE_BYTES, EDGE_BYTES = 1500, 100
 
 Progress = Callable[[str, float], None]
 

@@ -110,8 +110,8 @@ class EDNA(Aligner):
     @property
     def uses(self) -> set[str]:
         edges_and_nodes = {"x", "node_type", "edge_weight", "edge_type", "directed edges"}
-        start = set() if isinstance(self.baseline, Aligner) else {"start"}
-        return {"anchors", "prior"} | start | (edges_and_nodes if self.consensus else set())
+        inputs = {"anchors", "prior", "start"} | (edges_and_nodes if self.consensus else set())
+        return inputs & self.baseline.uses - {"start"} if isinstance(self.baseline, Aligner) else inputs
 
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         problem = self._with_baseline(problem, random, progress)
@@ -229,26 +229,18 @@ class EDNA(Aligner):
         flipped = len(problem.source.links.col) > len(problem.target.links.col)
         voting = problem.flipped() if flipped else problem
         evidence = self._evidence(voting, random)
-        search = Search(
-            voting,
-            evidence,
-            partial(self._locate, voting, random, history),
-            self.num_candidates,
-            random,
-            progress,
-        )
-        is_hard = ~search.begin()
-        if is_hard.all() or (is_hard.any() and not split):
-            search.widen(self.effort)
-        solution = replace(
-            conclude(evidence, search.outcome(), flipped), history=history | {"runs": search.log}
-        )
-        if len(search.fits) > 1 or is_hard.all() or not is_hard.any():
-            return solution
+        locate = partial(self._locate, voting, random, history)
+        search = Search(voting, evidence, locate, self.num_candidates, random, progress)
+        history["runs"], is_hard = search.log, ~search.begin()
         # Only the hard pairs of a batch pay for a wider search.
-        return solution.updated(
-            problem, is_hard, self._search(problem.select(is_hard), random, progress, split=False)
-        )
+        split = split and bool(is_hard.any() and not is_hard.all())
+        if is_hard.any() and not split:
+            search.widen(self.effort)
+        solution = replace(conclude(evidence, search.outcome(), flipped), history=history)
+        if not split:
+            return solution
+        hard = self._search(problem.select(is_hard), random, progress, split=False)
+        return solution.updated(problem, is_hard, hard)
 
     def _rerank(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         """The paper's post-processing: order the baseline's candidates by the distance of their signals."""
@@ -274,16 +266,8 @@ class EDNA(Aligner):
         )
 
     def extra_repr(self) -> str:
-        names = [
-            "evolution",
-            "consensus",
-            "effort",
-            "soft_anchors",
-            "anchor_rule",
-            "anchor_share",
-            "channels",
-            "num_candidates",
-        ]
+        names = ["evolution", "consensus", "effort", "soft_anchors"]
+        names += ["anchor_rule", "anchor_share", "channels", "num_candidates"]
         names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 

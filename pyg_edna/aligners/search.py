@@ -36,9 +36,7 @@ CONCLUSIVE_SURPRISE = 1.25  # see Fit: with nearly every edge conserved, a littl
 STRONG_SURPRISE = 1.5  # with many lost, cliques and lattices inflate it
 STRONG_FIT = 0.75  # of the edges conserved
 FAILED_FIT = 0.6  # of the best run's fit: a run below that never caught on
-PREFERENCE = (
-    20.0  # log-odds by which, in choosing matches, a run with all edges conserved nearby beats one with none
-)
+PREFERENCE = 20.0  # in choosing matches, the log-odds of a run that conserves a region over one that does not
 CONFIDENCE_PREFERENCE = 4.0  # the same in averaging confidence, where dissent must still count
 MIX_WIDTH = 32  # room for runs that disagree
 
@@ -69,9 +67,8 @@ class Search:
         self.random, self.progress = random, progress
         self.election = Election(evidence)
         self.fits: list[Fit] = []
-        self.winner = torch.full(
-            (problem.num_pairs,), -1, device=problem.device
-        )  # the run that settled each pair
+        # The number of the run that settled each pair, or -1.
+        self.winner = torch.full((problem.num_pairs,), -1, device=problem.device)
         self.log: list[dict[str, Any]] = []
 
     def begin(self) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 from pyg_edna import kernels
 from pyg_edna.data import Candidates
 
-NUM_SWEEPS = 6
+NUM_SWEEPS = 8  # a round; the next one continues from them
 MAX_LOG_ODDS = 80.0  # within a row; keeps every product of weights inside float64
 COMPETE_WIDTH = 32
 COMPETE_LEAD = 8.0  # log-odds by which a row's best score leads its middle one, and having no partner

@@ -24,7 +24,7 @@ FAINT = 0.003  # a mean leading belief below which no run takes off
 FAINT_TRUST = 0.9
 MAX_SHARPENINGS = 3
 MEMORY = 0.2  # the share of the old belief that a round keeps, against oscillation
-TOLERANCE = 0.008  # converged when a round moves less than this share of the belief
+TOLERANCE = 0.003  # converged when a round moves less than this share of the belief
 MIN_FREE = 3e-3  # some share of the nodes may always lack a partner
 MIN_OUTSIDE = 0.1  # the least chance, however sharp the cues, that the partner is none of the seeds
 PINNED_LOG_ODDS = 60.0
@@ -118,9 +118,8 @@ class Run:
     def _begin(self, beliefs: Candidates, discount: Tensor, price: Tensor) -> None:
         self.beliefs, self.discount, self.price = beliefs, discount, price
         self.leaders = Leaders(*beliefs.best(), beliefs.score.sum(1))
-        self.slack = torch.full_like(
-            self.source.degree, -torch.inf
-        )  # the log-odds of lead that a row can spare
+        # The log-odds of lead that each row can spare.
+        self.slack = torch.full_like(self.source.degree, -torch.inf)
         self.price_paid, self.claim = torch.zeros_like(self.slack), torch.zeros_like(self.slack).double()
 
     def _in_doubt(self) -> Tensor:
