@@ -17,12 +17,12 @@ from pyg_edna.datasets import random_pair
 def measure(method, nodes, entries=0):
     align(random_pair(200), method=method)
     idle, pair, random = peak_mb(), random_pair(nodes, hubs=0), Random(0)
-    if entries:  # the true partner among random ones, all with random scores
+    if entries:  # the true partner among random ones, all scored alike
         decoys = torch.stack(
             [torch.arange(nodes).repeat(entries - 1), random.integers(nodes, nodes * (entries - 1))]
         )
         pair.prior_index = torch.cat([pair.truth, decoys], dim=1)
-        pair.prior_weight = 0.5 + random.uniform(nodes * entries) / 2
+        pair.prior_weight = torch.ones(nodes * entries)
     result, seconds = timed(lambda: align(pair, method=method))
     sizes = {"nodes": nodes, "edges": pair.source.num_edges // 2, "prior entries": nodes * entries}
     costs = {"seconds": seconds, "peak MB": peak_mb(), "MB over idle": peak_mb() - idle}

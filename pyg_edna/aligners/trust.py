@@ -18,12 +18,12 @@ from pyg_edna.matching import match_classes, node_candidates
 
 SURE = 0.9
 MIN_SURE_SHARE = 0.05  # unrelated graphs stay well below this share of sure nodes
-MIN_SURE_NODES = 3
-AGREED = 0.5
+MIN_SURE_NODES = 3  # in a small graph, a hub or two always are
+AGREED = 0.5  # most runs have it
 SURPRISE = (0.6, 0.9)  # unrelated pairs score below the first, related ones above the second
 COHESION = (0.1, 0.3)  # likewise, for the share of agreed nodes that lie in their component's largest patch
-MIN_RELATED = 0.05
-AUDIT_WIDTH = 8
+MIN_RELATED = 0.05  # not 0, which would lose the order of the candidates
+AUDIT_WIDTH = 8  # rivals that a match under review has to beat
 AUDIT_BELIEF = 0.9  # in each match of the matching under review
 
 
@@ -81,7 +81,7 @@ def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Ra
 
 
 def better_than_chance(evidence: Evidence, beliefs: Candidates) -> Tensor:
-    """For each pair, whether more of its connected or well-described nodes are sure than luck would give."""
+    """For each pair, whether more of its nodes are sure than luck would give."""
     source, target = evidence.source, evidence.target
     partner, belief = beliefs.best()
     # A class that is most of its graph, such as all nodes of an edgeless one, has nowhere else to go.

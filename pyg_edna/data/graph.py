@@ -63,9 +63,7 @@ class Graph:
             node_type = check_length(label, check_integers(label, node_type), n, "node")
         x = None if data.x is None else node_vectors(f"{name}.x", data.x, n)
 
-        batch = row.new_zeros(n) if data.batch is None else data.batch
-        if data.batch is not None and (batch[row] != batch[col]).any():
-            raise ValueError(f"{name}.edge_index joins nodes of different graphs in the batch")
+        batch = row.new_zeros(n) if data.batch is None else _batch(f"{name}.batch", data.batch, adj)
         return cls(adj, batch, weight is not None, edge_type, x, node_type, data)
 
     def select(self, graphs: Tensor) -> Graph:
@@ -119,6 +117,14 @@ def _edges(data: Data) -> tuple[Tensor, Tensor | None]:
         return index.flip(0), None if weight is None or (weight == 1).all() else weight
     device = next((value.device for _, value in data if isinstance(value, Tensor)), None)
     return torch.empty(2, 0, dtype=torch.long, device=device), None
+
+
+def _batch(name: str, value: object, adj: Csr) -> Tensor:
+    batch = check_length(name, check_integers(name, value), adj.num_rows, "node")
+    steps = batch.diff()
+    if batch[0] != 0 or ((steps != 0) & (steps != 1)).any() or (batch[adj.row] != batch[adj.col]).any():
+        raise ValueError(f"{name} must number separate, non-empty graphs in order from 0, as a Batch does")
+    return batch
 
 
 def _type_sets(row: Tensor, col: Tensor, edge_type: Tensor, n: int) -> Tensor:

@@ -24,7 +24,7 @@ PRIOR_RANK_WEIGHT = 1.0  # log-odds from the lowest score to the highest, before
 PRIOR_SHARE_WEIGHT = 4.0  # log-odds of being the best hit, before fitting
 SOFT_ANCHOR_ODDS = 9.0  # nine in ten are taken to be right
 FEATURE_WEIGHT = 4.0  # what a random pair pays for each view of the features, before fitting
-MAX_FEATURE_DIMS = 64  # wider features are cut to their leading principal components
+MAX_FEATURE_DIMS = 64  # wider features are sketched down to this
 MAX_PRIOR_ROW = 256  # entries kept for each source node
 
 

@@ -166,6 +166,7 @@ def path(**changes):
         (path(x=torch.full((3, 2), torch.nan)), {}, "x holds NaN"),
         (path(x=torch.ones(2, 2)), {}, "one entry per node"),
         (path(x=torch.ones(3, 2)), {}, "only the source has x"),
+        (path(batch=torch.tensor([0, 1, 0])), {}, "source.batch must number separate"),
         (Data(num_nodes=0), {}, "no nodes"),
         ("edges.tsv", {}, "must be a torch_geometric Data"),
         (path(), {"anchors": torch.tensor([[0], [7]])}, "anchors holds node id 7"),
