@@ -20,8 +20,8 @@ def small_pairs():
     dense = [[adjacency(graph).toarray() for graph in (pair.source, pair.target)] for pair in pairs]
     align(pairs[0])
     ways = {
-        "loader, batches of 500": lambda: [
-            r.matching for batch in DataLoader(pairs, 500) for r in align(batch)
+        "loader, batches of 250": lambda: [
+            r.matching for batch in DataLoader(pairs, 250) for r in align(batch)
         ],
         "loop over align": lambda: [align(pair).matching for pair in pairs],
         "loop over SciPy FAQ": lambda: [

@@ -20,7 +20,9 @@ def by_margin(evidence: Evidence, candidates: Candidates, share: float) -> Tenso
     """
     source, target, (index, score) = evidence.source, evidence.target, (candidates.index, candidates.score)
     valid = index >= 0
-    best_offer = segment_max(score[valid], index[valid], len(target))
+    best_offer = segment_max(
+        score.masked_fill(~valid, -torch.inf).flatten(), index.clamp(min=0).flatten(), len(target)
+    )
     partner = index[:, 0]
     alone = valid[:, 0] & (source.size == 1) & (target.size[partner] == 1)
     rows = (alone & (score[:, 0] >= best_offer[partner])).nonzero()[:, 0]

@@ -31,12 +31,17 @@ class Candidates:
     @classmethod
     def from_csr(cls, matrix: Csr, k: int) -> Candidates:
         """The ``k`` highest entries of each row, best first."""
-        rank = rank_within(matrix.row, matrix.value)
-        kept = rank < k
-        slot = matrix.row[kept], rank[kept]
-        index = matrix.col.new_full((matrix.num_rows, k), -1).index_put_(slot, matrix.col[kept])
-        score = matrix.value.new_zeros(matrix.num_rows, k).index_put(slot, matrix.value[kept])
-        return cls(index, score, matrix.num_cols)
+        return cls._from_entries(matrix.row, matrix.col, matrix.value, matrix.shape, k)
+
+    @classmethod
+    def _from_entries(
+        cls, row: Tensor, col: Tensor, value: Tensor, shape: tuple[int, int], k: int
+    ) -> Candidates:
+        spare = shape[0] * k  # one slot past the end takes all that do not fit
+        place = (row * k + (rank := rank_within(row, value))).where(rank < k, spare)
+        index = col.new_full((spare + 1,), -1).scatter_(0, place, col)[:-1]
+        score = value.new_zeros(spare + 1).scatter(0, place, value)[:-1]
+        return cls(index.view(-1, k), score.view(-1, k), shape[1])
 
     @classmethod
     def mix(cls, parts: Sequence[Candidates], weights: Tensor, k: int) -> Candidates:
@@ -61,7 +66,8 @@ class Candidates:
 
     def transpose(self, k: int) -> Candidates:
         """The ``k`` best sources of each target."""
-        return Candidates.from_csr(self.to_csr().T, k)
+        matrix = self.to_csr()
+        return self._from_entries(matrix.col, matrix.row, matrix.value, matrix.shape[::-1], k)
 
     def with_score(self, score: Tensor) -> Candidates:
         return Candidates(self.index, score.masked_fill(self.index < 0, 0), self.num_targets)
