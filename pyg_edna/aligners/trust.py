@@ -53,7 +53,9 @@ def conclude(evidence: Evidence, outcome: Outcome, flipped: bool) -> Solution:
         source, target, symmetry = target, source, symmetry[::-1]
     matching = match_classes(choice, source, target)
     # A run may settle on one of several mirror images, which is no reason to believe in that one.
-    ceiling = target.size[beliefs.index] / torch.maximum(symmetry[0][:, None], symmetry[1][beliefs.index])
+    ceiling = target.size[beliefs.index].float() / torch.maximum(
+        symmetry[0][:, None], symmetry[1][beliefs.index]
+    )
     beliefs = beliefs.with_score(beliefs.score.minimum(ceiling) * outcome.related[source.batch, None])
     confidence = _confidence(beliefs, source, target, matching)
     return Solution(matching, confidence, node_candidates(beliefs, source, target, matching), verdict)

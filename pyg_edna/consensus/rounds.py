@@ -63,9 +63,9 @@ class Run:
     ) -> None:
         self.evidence, self.election, self.random = evidence, election, random
         self.source, self.target = source, target = evidence.source, evidence.target
-        self.certainty = PINNED_LOG_ODDS * evidence.pinned
+        self.certainty = PINNED_LOG_ODDS * evidence.pinned.float()
         self.bonuses = evidence.bonus(0), evidence.bonus(1)
-        self.voice, self.log_overlap = source.adj.value, source.triangles.log1p()
+        self.voice, self.log_overlap = source.adj.value, source.triangles.float().log1p()
         self.model = estimate(evidence, None)
 
         # The cues make a distribution over all targets. These are its log normalisers, first and last.

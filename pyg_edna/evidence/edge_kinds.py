@@ -61,6 +61,6 @@ def quantiles(values: Tensor) -> Tensor:
 
 
 def _likeness(label: Tensor, bins: int) -> Tensor:
-    edge_type, level = label // bins, (label % bins) / bins
+    edge_type, level = label // bins, (label % bins).float() / bins
     closeness = torch.exp(-0.5 * ((level[:, None] - level) / WEIGHT_DRIFT) ** 2)
     return MISMATCH + closeness * (edge_type[:, None] == edge_type)

@@ -75,7 +75,7 @@ class Evidence:
     def kind_frequency(self) -> Tensor:
         """The share of each kind among the target's edges, never zero."""
         counts = self.target.kind.bincount(minlength=len(self.likeness)) + 1
-        return counts / counts.sum()
+        return counts.float() / counts.sum()
 
     def with_cues(self, *cues: Cue) -> Evidence:
         return replace(self, cues=cues)
@@ -130,6 +130,6 @@ class Evidence:
         )
         sample = target_group.argsort(stable=True)[place.clamp(max=len(target_group) - 1)]
         is_new = torch.stack([(index != column[:, None]).all(1) for column in sample.T], dim=1)
-        share = torch.cat([(index >= 0).float(), is_new * counts[group] / NUM_SAMPLES], dim=1)
+        share = torch.cat([(index >= 0).float(), is_new.float() * counts[group] / NUM_SAMPLES], dim=1)
         index = torch.cat([index, sample], dim=1)
         return index, torch.log(share * self.target.size[index])

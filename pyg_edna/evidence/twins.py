@@ -103,7 +103,9 @@ class Classes:
     def flow(self, nodes: Tensor, other: Classes, partners: Tensor) -> Csr:
         """The share of each class's members whose partner is in each class of ``other``."""
         row = self.of_node[nodes]
-        return Csr.from_entries(row, other.of_node[partners], 1 / self.size[row], (len(self), len(other)))
+        return Csr.from_entries(
+            row, other.of_node[partners], 1 / self.size[row].float(), (len(self), len(other))
+        )
 
     def neighbor_mean(self, per_node: Tensor) -> Tensor:
         return (self.adj @ per_node) / self.degree.clamp(min=1)

@@ -4,9 +4,10 @@ numba's own ``parallel=True`` kills forked DataLoader workers and changes torch'
 the loops are serial and release the GIL instead.
 """
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -43,8 +44,26 @@ def run_rows(loop: Callable[..., None], num_rows: int, work: int, *arguments: An
         return
     num_blocks = min(num_rows, max(threads * BLOCKS_PER_THREAD, work // BLOCK_WORK))
     bounds = np.linspace(0, num_rows, num_blocks + 1).astype(int).tolist()
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda block: loop(*block, *arrays), pairwise(bounds)))
+    blocks = iter(list(pairwise(bounds)))  # a list's iterator is safe to share between threads
+
+    def drain() -> None:
+        for block in blocks:
+            loop(*block, *arrays)
+
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
+    try:
+        drain()
+    finally:
+        list(blocks)  # after Ctrl-C, leave the helpers nothing more to start
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child inherits no threads."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 def _array(argument: Any) -> Any:

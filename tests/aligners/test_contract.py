@@ -208,3 +208,18 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size(method, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
     with pytest.raises(MemoryError, match=r"needs about 0\.3 GB, and 0\.1 GB are free"):
         align(Data(num_nodes=100_000), Data(num_nodes=100_000), method=method)
+
+
+def test_torch_settings_of_the_caller_do_no_harm(method):
+    source, target, truth = pair(social(100), 0.02)
+    source.num_nodes += 3
+    hard = to_data(social(40, seed=1))[0], to_data(social(40, seed=2))[0]
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode(), torch.autocast("cpu"):
+            assert hits(align(source, target, method=method), truth) > 0.7
+            assert_valid(
+                align(*hard, truth[:, :0], planted_prior(truth[:, :0], (40, 40)), method=method), *hard
+            )
+    finally:
+        torch.set_default_dtype(torch.float32)
