@@ -100,10 +100,9 @@ def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Te
     whereas the edges that a true alignment conserves hang together as the graph does.
     """
     source, adj = evidence.source, evidence.source.adj
-    agreed = beliefs.best()[1] > AGREED
-    conserved = (
-        (images(evidence, beliefs.best()[0], adj.row, adj.col) >= 0) & agreed[adj.row] & agreed[adj.col]
-    )
+    partner, belief = beliefs.best()
+    agreed = belief > AGREED
+    conserved = (images(evidence, partner, adj.row, adj.col) >= 0) & agreed[adj.row] & agreed[adj.col]
     patch, component = components(adj.keep(conserved)), components(adj)
     patch_size = segment_sum(source.size * agreed, patch, len(source))
     largest = segment_sum(

@@ -32,12 +32,8 @@ class Fit:
 
     @classmethod
     def of(cls, beliefs: Candidates, evidence: Evidence, problem: Problem) -> "Fit":
-        source, target, links, images = (
-            evidence.source,
-            evidence.target,
-            problem.source.links,
-            problem.target.links,
-        )
+        source, target = evidence.source, evidence.target
+        links, images = problem.source.links, problem.target.links
         matching = match_classes(beliefs, source, target)
         row, col = matching[links.row], matching[links.col]
         kept = (row >= 0) & (kernels.find(images, row.clamp(min=0), col) >= 0)
@@ -52,10 +48,8 @@ class Fit:
         luck = segment_sum(torch.log1p(1 / expected).where(kept, 0), pair, source.num_pairs)
         # Choosing which edges to lose is a freedom too.
         choice = volume * (torch.special.entr(conserved) + torch.special.entr(1 - conserved))
-        larger, smaller = (
-            source.num_nodes.maximum(target.num_nodes),
-            source.num_nodes.minimum(target.num_nodes),
-        )
+        larger = source.num_nodes.maximum(target.num_nodes)
+        smaller = source.num_nodes.minimum(target.num_nodes)
         matchings = torch.lgamma(larger + 1) - torch.lgamma(larger - smaller + 1)
         surprise = (luck - choice) / 2 / matchings.clamp(min=1)
         is_isomorphism = (segment_sum((~kept).long(), pair, len(volume)) == 0) & (

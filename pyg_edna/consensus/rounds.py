@@ -21,8 +21,8 @@ LAST_POWER = 0.7  # less where edges are lost at random, and nothing in an exact
 BLIND_ROUNDS = 2  # until then the beliefs say too little about how edges survive
 MIN_BELIEF = 0.01  # weaker beliefs cast no vote, unless the pair has nothing better
 FAINT = 0.003  # a mean leading belief below which no run takes off
-FAINT_TRUST = 0.9
-MAX_SHARPENINGS = 3
+FAINT_TRUST = 0.9  # in place of FIRST_TRUST then
+MAX_SHARPENINGS = 3  # doublings of the signature's weight; more would rule out noisy partners
 MEMORY = 0.2  # the share of the old belief that a round keeps, against oscillation
 TOLERANCE = 0.003  # converged when a round moves less than this share of the belief
 MIN_FREE = 3e-3  # some share of the nodes may always lack a partner
@@ -169,11 +169,8 @@ class Run:
         # Cues drawn from the edges fade only as fast as matched edges take their place.
         fade = min(progress, 2 * self._settled())
         bonus = self.bonuses[0].with_value(self.bonuses[0].value.lerp(self.bonuses[1].value, fade)).take(rows)
-        space, held, held_discount = (
-            self.evidence.space(fade, rows),
-            self.beliefs.take(rows),
-            self.discount[rows],
-        )
+        space = self.evidence.space(fade, rows)
+        held, held_discount = self.beliefs.take(rows), self.discount[rows]
         index, score, origin = count(
             listens, ballots, bonus, held.index, held_discount, self.price, space, width
         )

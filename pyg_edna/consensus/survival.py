@@ -59,17 +59,11 @@ def estimate(evidence: Evidence, leaders: Leaders | None) -> EdgeModel:
         return EdgeModel(overall.expand(-1, num_kinds), guess / frequency, density * 0, density * 0)
 
     sample = slice(None, None, 1 + len(source.kind) // (SAMPLE_EDGES * source.num_pairs))
-    row, col, kind, (partner, belief, mass) = (
-        source.adj.row[sample],
-        source.adj.col[sample],
-        source.kind[sample],
-        leaders,
-    )
+    row, col, kind = source.adj.row[sample], source.adj.col[sample], source.kind[sample]
+    partner, belief, mass = leaders
     image = images(evidence, partner, row, col)
-    weight, kept = (
-        belief[row] * belief[col] * source.adj.value[sample] * source.size[row],
-        (image >= 0).nonzero()[:, 0],
-    )
+    kept = (image >= 0).nonzero()[:, 0]
+    weight = belief[row] * belief[col] * source.adj.value[sample] * source.size[row]
     # Two neighbours that want the same lone target say nothing about their edge.
     weight *= (partner[row] != partner[col]) | (image >= 0)
     cell, shape = source.batch[row] * num_kinds + kind, (source.num_pairs, num_kinds)

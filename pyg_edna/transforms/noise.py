@@ -19,8 +19,8 @@ def stream(seed: int | None, device: torch.device) -> Random:
 
 
 @dataclass
-class Noise(BaseTransform):
-    """Noise of strength ``p``. With a ``seed``, every call makes the same draws."""
+class RandomTransform(BaseTransform):
+    """A random change of strength ``p``. With a ``seed``, every call makes the same draws."""
 
     p: float
     seed: int | None = None
@@ -29,7 +29,7 @@ class Noise(BaseTransform):
         check_share("p", self.p)
 
 
-class RemoveEdges(Noise):
+class RemoveEdges(RandomTransform):
     """The EDNA paper's noise: remove each edge with probability ``p``, but never a node's last.
 
     Both directions of an edge go together, with their attributes. Self-loops stay.
@@ -47,7 +47,7 @@ class RemoveEdges(Noise):
         return data.edge_subgraph(kept[link])
 
 
-class AddEdges(Noise):
+class AddEdges(RandomTransform):
     """Add about ``p`` times as many edges as there are, between random nodes.
 
     A new edge copies the attributes of a random old one, and goes both ways in an undirected graph.
@@ -68,7 +68,7 @@ class AddEdges(Noise):
         return data
 
 
-class RemoveNodes(Noise):
+class RemoveNodes(RandomTransform):
     """Remove a share ``p`` of the nodes at random, and renumber the rest."""
 
     def forward(self, data: Data) -> Data:
@@ -78,7 +78,7 @@ class RemoveNodes(Noise):
         return data.subgraph(kept.sort().values)
 
 
-class FeatureNoise(Noise):
+class FeatureNoise(RandomTransform):
     """Add Gaussian noise to ``x``, with ``p`` times each column's standard deviation."""
 
     def forward(self, data: Data) -> Data:

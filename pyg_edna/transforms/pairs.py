@@ -9,9 +9,9 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
 from pyg_edna.data import PairData, Random
-from pyg_edna.data.checks import check_choice, check_share
+from pyg_edna.data.checks import check_choice
 from pyg_edna.data.pair import PAIR_INDICES, SIDES
-from pyg_edna.transforms.noise import RemoveEdges, stream
+from pyg_edna.transforms.noise import RandomTransform, RemoveEdges, stream
 
 TRACE = "traced_node_id"  # PyG takes an attribute with "node" in its name for one per node
 
@@ -63,24 +63,20 @@ class ShuffleNodes(BaseTransform):
 
     def forward(self, data: Data) -> Data:
         random = stream(self.seed, data.edge_index.device)
-        data.num_nodes = data.num_nodes
+        data.num_nodes = data.num_nodes  # an inferred count could change with the ids
         return data.subgraph(random.permutation(data.num_nodes)).edge_subgraph(
             random.permutation(data.num_edges)
         )
 
 
 @dataclass
-class NoisyCopy(BaseTransform):
+class NoisyCopy(RandomTransform):
     """Pair a graph with a shuffled copy that lacks a share ``p`` of its edges, as the EDNA paper does.
 
     The result is a ``PairData`` with its ``truth``.
     """
 
     p: float = 0.05
-    seed: int | None = None
-
-    def __post_init__(self) -> None:
-        check_share("p", self.p)
 
     def forward(self, data: Data) -> PairData:
         random = stream(self.seed, data.edge_index.device)
@@ -89,24 +85,15 @@ class NoisyCopy(BaseTransform):
         return shuffled(pair, random, ("target",))
 
 
-@dataclass
-class SplitAnchors(BaseTransform):
+class SplitAnchors(RandomTransform):
     """Move a random share ``p`` of a pair's truth to its known pairs, and leave the rest for testing."""
-
-    p: float
-    seed: int | None = None
-
-    def __post_init__(self) -> None:
-        check_share("p", self.p)
 
     def forward(self, data: PairData) -> PairData:
         truth = data.truth_index
         truth = truth[:, stream(self.seed, truth.device).permutation(truth.size(1))]
         count = round(self.p * truth.size(1))
-        data.anchor_index, data.truth_index = (
-            torch.cat([data.anchor_index, truth[:, :count]], 1),
-            truth[:, count:],
-        )
+        data.anchor_index = torch.cat([data.anchor_index, truth[:, :count]], 1)
+        data.truth_index = truth[:, count:]
         return data
 
 
