@@ -9,6 +9,7 @@ from pyg_edna.evidence import Evidence
 
 AGREEMENT = 0.7  # mean belief over the runs: three of four agree
 SOUND_FIT = 0.8  # of the usual share of conserved edges
+FLAWLESS_HOPS = 3  # with fewer, a shifted stretch of road passes for right
 TRAINING_SHARE = 0.25  # the rest are anchors, which the heat needs more
 MAX_TRAINING = 256  # enough to tell good τ from bad; more would only slow each generation
 
@@ -55,6 +56,16 @@ def by_belief(evidence: Evidence, beliefs: Candidates, local_fit: Tensor) -> Ten
     usual = (source.total(local_fit * agreed) / source.total(agreed.float()).clamp(min=1))[source.batch]
     sound = torch.minimum(local_fit, source.neighbor_mean(local_fit)) >= SOUND_FIT * usual
     rows = ((agreed & sound) | evidence.pinned).nonzero()[:, 0]
+    return torch.stack([rows, partner[rows]])
+
+
+def flawless(evidence: Evidence, beliefs: Candidates, local_fit: Tensor) -> Tensor:
+    """The pairs that have no lost edge and no node in doubt anywhere near."""
+    partner, belief = beliefs.best()
+    flaws = ((local_fit < 1) | (belief <= 0.5)).float()
+    for _ in range(FLAWLESS_HOPS):
+        flaws += evidence.source.adj @ flaws
+    rows = ((flaws == 0) | evidence.pinned).nonzero()[:, 0]
     return torch.stack([rows, partner[rows]])
 
 

@@ -22,15 +22,19 @@ class Heat:
         self, diffusion: HeatDiffusion, evidence: Evidence, anchors: Tensor, channels: int, random: Random
     ) -> None:
         vectors = random.normal(anchors.size(1), channels)
-        self.diffusion, self.sides = diffusion, (evidence.source, evidence.target)
+        self.diffusion, sides = diffusion, (evidence.source, evidence.target)
+        self.laplacians = [
+            diffusion.laplacian(torch.stack([side.adj.col, side.adj.row]), side.adj.value, len(side))
+            for side in sides
+        ]
         self.signals = [
             segment_sum(vectors, ids, len(side)) / side.size[:, None]
-            for side, ids in zip(self.sides, anchors, strict=True)
+            for side, ids in zip(sides, anchors, strict=True)
         ]
 
     def diffuse(self, tau: Tensor) -> tuple[Tensor, Tensor]:
         """The position of every source class and every target class."""
-        return self._population(0)(tau[None])[0], self._population(1)(tau[None])[0]
+        return self._diffuse(0, tau), self._diffuse(1, tau)
 
     def fitness(self, training: Tensor, tau: Tensor) -> Callable[[Tensor], Tensor]:
         """Eq. 5 for a whole population: the share of training pairs whose nearest target is the partner.
@@ -39,17 +43,13 @@ class Heat:
         cost of a generation independent of the graph. The mean margin breaks ties.
         """
         rows, partner = training
-        sources = self._population(0, rows, FITNESS_CHANNELS)
-        low, high = torch.zeros_like(rows), torch.full_like(rows, len(self.sides[1]))
+        sources = self._population(0, rows)
+        low, high = torch.zeros_like(rows), torch.full_like(rows, len(self.signals[1]))
         rivals = kernels.nearest(
-            sources(tau[None])[0],
-            self._population(1, None, FITNESS_CHANNELS)(tau[None])[0],
-            low,
-            high,
-            NUM_RIVALS,
+            sources(tau[None])[0], self._diffuse(1, tau, FITNESS_CHANNELS), low, high, NUM_RIVALS
         )
         pool, place = torch.cat([partner, rivals[rivals >= 0]]).unique(return_inverse=True)
-        targets, own = self._population(1, pool, FITNESS_CHANNELS), place[: len(rows), None]
+        targets, own = self._population(1, pool), place[: len(rows), None]
 
         def score(population: Tensor) -> Tensor:
             source, target = sources(population), targets(population)
@@ -65,7 +65,10 @@ class Heat:
 
         return score
 
-    def _population(
-        self, side: int, rows: Tensor | None = None, channels: int | None = None
-    ) -> Callable[[Tensor], Tensor]:
-        return self.diffusion.population(self.signals[side][:, :channels], self.sides[side].adj, rows)
+    def _diffuse(self, side: int, tau: Tensor, channels: int | None = None) -> Tensor:
+        return self.diffusion.diffuse(self.signals[side][:, :channels], self.laplacians[side], tau)
+
+    def _population(self, side: int, rows: Tensor) -> Callable[[Tensor], Tensor]:
+        return self.diffusion.population(
+            self.signals[side][:, :FITNESS_CHANNELS], self.laplacians[side], rows
+        )

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from pyg_edna import kernels
 from pyg_edna.data import Candidates, Random
+from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.segments import expand, falling, offsets, segment_sum
 from pyg_edna.evidence import Classes
 
@@ -35,7 +36,7 @@ def assign(candidates: Candidates, supply: Tensor, capacity: Tensor) -> tuple[Te
 def match_classes(beliefs: Candidates, source: Classes, target: Classes) -> Tensor:
     """The partner of each source *node*, from beliefs about twin classes."""
     size = source.size[:, None]
-    fill = beliefs.score * size / torch.minimum(size, target.size[beliefs.index])
+    fill = beliefs.score * size / torch.minimum(size, target.size.float().take(beliefs.index))
     fill = fill.where(fill > HOPELESS, 0)
     row, col, amount = assign(beliefs.with_score(fill), source.size, target.size)
     flow, _ = expand(amount, amount)
@@ -45,19 +46,23 @@ def match_classes(beliefs: Candidates, source: Classes, target: Classes) -> Tens
 
 def node_candidates(beliefs: Candidates, source: Classes, target: Classes, matching: Tensor) -> Candidates:
     """Beliefs about classes as beliefs about nodes: twins share theirs, the matched twin first."""
-    k = beliefs.index.size(1)
-    each = beliefs.with_score(beliefs.score / target.size[beliefs.index]).top(k)
-    ends = (target.size[each.index] * (each.index >= 0)).cumsum(1)
-    places = torch.arange(k, device=ends.device).repeat(len(ends), 1)
-    slot = torch.searchsorted(ends, places, right=True)
-    filled, slot = slot < k, slot.clamp(max=k - 1)
-    classes = each.index.gather(1, slot).clamp(min=0)
-    offset, classes = (places - ends.gather(1, slot))[source.of_node], classes[source.of_node]
-    partner_place = target.members.argsort()[matching, None]
-    start = target.ptr[classes]
-    index = target.members[start + (offset + partner_place - start) % target.size[classes]]
-    score = (each.score.gather(1, slot) * filled)[source.of_node]
-    return Candidates(index.where(filled[source.of_node], -1), score, len(target.of_node))
+    k, place_of = beliefs.index.size(1), target.members.argsort()
+
+    def spread(own: Tensor, partner: Tensor) -> tuple[Tensor, Tensor]:
+        each = beliefs.take(own[:, 0])
+        each = each.with_score(each.score / target.size.take(each.index)).top(k)
+        ends = (target.size.take(each.index) * (each.index >= 0)).cumsum(1)
+        places = torch.arange(k, device=ends.device).repeat(len(ends), 1)
+        slot = torch.searchsorted(ends, places, right=True)
+        filled, slot = slot < k, slot.clamp(max=k - 1)
+        classes = each.index.gather(1, slot).clamp(min=0)
+        start = target.ptr.take(classes)
+        offset = places - ends.gather(1, slot) + place_of[partner, None] - start
+        index = target.members.take(start + offset % target.size.take(classes))
+        return index.where(filled, -1), each.score.gather(1, slot) * filled
+
+    index, score = by_blocks(spread, source.of_node[:, None].expand(-1, k), matching)
+    return Candidates(index, score, len(target.of_node))
 
 
 def _deal(classes: Tensor, side: Classes) -> Tensor:

@@ -1,5 +1,6 @@
 """Nearest neighbours across two point sets, within groups."""
 
+import numpy as np
 import torch
 from scipy.spatial import KDTree
 from torch import Tensor
@@ -9,6 +10,9 @@ from pyg_edna.data.segments import offsets
 
 EXACT_PAIRS = 2**27  # a group with more pairs than this is searched approximately, in n log n
 TREE_DIMS = 8  # a k-d tree stops pruning beyond about this many dimensions
+LEAF_SIZE = 64  # scanning a leaf is cheaper than descending further
+QUERY_BLOCK = 30_000  # queries that take well under a second, so that Ctrl-C gets through
+TIE_SPREAD = 1e-9  # of the largest coordinate: below float32's resolution
 TREE_SLACK = 1.0  # a neighbour may be this much farther, relatively, than the exact one
 
 
@@ -33,8 +37,18 @@ def _approximate(source: Tensor, target: Tensor, k: int) -> Tensor:
     if source.size(1) > TREE_DIMS:
         axes = torch.linalg.eigh(target.T.cov()).eigenvectors[:, -TREE_DIMS:]
         source, target = source @ axes, target @ axes
-    tree, queries = (KDTree(side.cpu().numpy(), balanced_tree=False) for side in (target, source))
-    # In the order of their own tree, one query finds the cache warm from the last.
-    found = tree.query(queries.data[queries.indices], k, eps=TREE_SLACK, workers=torch.get_num_threads())[1]
-    index = torch.from_numpy(found).view(len(source), k)[torch.from_numpy(queries.indices).argsort()]
-    return index.to(source.device)
+    points, queries = (side.cpu().numpy() for side in (target, source))
+    # Equal points would share one leaf of any size, which each query then reads whole.
+    spread = TIE_SPREAD * max(float(np.abs(points).max()), 1e-20)
+    points = points + np.random.default_rng(0).uniform(-spread, spread, points.shape)
+    # With both sides in the order of their own tree, each query finds the cache warm from the last.
+    point_order, query_order = (_tree(side).indices for side in (points, queries))
+    tree, index = _tree(points[point_order]), np.empty((len(source), k), np.int64)
+    for rows in np.array_split(query_order, 1 + len(source) // QUERY_BLOCK):
+        found = tree.query(queries[rows], k, eps=TREE_SLACK, workers=torch.get_num_threads())[1]
+        index[rows] = point_order[found].reshape(-1, k)
+    return torch.from_numpy(index).to(source.device)
+
+
+def _tree(points: np.ndarray) -> KDTree:
+    return KDTree(points, LEAF_SIZE, balanced_tree=False)

@@ -21,18 +21,21 @@ from pyg_edna.data import Candidates, Csr, Problem, Random
 from pyg_edna.evidence import Cue, Evidence, reweigh
 from pyg_edna.evidence.gather import even_log_odds
 from pyg_edna.evidence.refinement import mirror_pairs, rare_pairs
+from pyg_edna.evidence.trees import tree_pairs
 
 QUICK = Schedule(width=16, ramp=10, hurry=3, max_rounds=40)
 RESTART = Schedule(width=16, ramp=12, hurry=0, max_rounds=25, noise=0.25)
 REPAIR = replace(RESTART, noise=0.0)
-NUM_RESTARTS = 3  # at effort 1
-NUM_REPAIRS = 3
+NUM_RUNS = (3, 3)  # restarts and repairs at effort 1
+NUM_GROUNDED_RUNS = (2, 1)  # the same when they start from the flawless regions of the first run
+GROUND_SHARE = 0.25  # of the nodes in such regions; unrelated graphs share far fewer motifs
 TIE_JITTER = 0.01  # on the signatures of the first run: enough to break mirror images consistently
 JITTER = 0.07  # on those of later runs: about what a few lost edges do
 HINT_DROPOUT = 0.67  # of the hints in each restart, so that restarts seldom grow from the same false one
 RARE_KEPT = 0.3  # a rare neighbourhood that the edges confirm is still some evidence
 CONCLUSIVE_FIT = 0.995  # of the smaller edge set conserved
 CONCLUSIVE_SURPRISE = 1.25  # see Fit: with nearly every edge conserved, a little over luck will do
+FAILED_SURPRISE = 0.6  # unrelated graphs get about this far
 STRONG_SURPRISE = 1.5  # with many lost, cliques and lattices inflate it
 STRONG_FIT = 0.75  # of the edges conserved
 FAILED_FIT = 0.6  # of the best run's fit: a run below that never caught on
@@ -88,12 +91,18 @@ class Search:
             return
         if not (self.has_given_cues or len(self.evidence.source.kind)):
             return  # without edges there is nothing to search
-        restarts, repairs = max(1, math.ceil(NUM_RESTARTS * effort)), round(NUM_REPAIRS * effort)
+        if self._retry_from_trees().all():
+            return
+        ground = self._ground()
+        restarts, repairs = NUM_RUNS if ground is None else NUM_GROUNDED_RUNS
+        restarts, repairs = max(1, math.ceil(restarts * effort)), round(repairs * effort)
         for number in range(restarts + repairs):
             if self.has_given_cues or self.problem.anchors.numel():
                 self._reweigh(self.fits[-1])
             if number < restarts:
-                fit = self._run(f"restart {number + 1}", RESTART, self._perturbed(JITTER, HINT_DROPOUT))
+                fit = self._run(
+                    f"restart {number + 1}", RESTART, self._perturbed(JITTER, HINT_DROPOUT), ground
+                )
             else:
                 agreed = Fit.of(self._mix(PREFERENCE), self.evidence, self.problem)
                 settled = anchors.by_belief(self.evidence, agreed.beliefs, agreed.local)
@@ -118,6 +127,35 @@ class Search:
         self.winner.masked_fill_(wins & (self.winner < 0), len(self.fits))
         self.fits.append(fit)
         return self.winner >= 0
+
+    def _retry_from_trees(self) -> Tensor:
+        """Where the first run never caught on, replace it if one from tree counts does."""
+        failed = self.fits[0].surprise < FAILED_SURPRISE
+        if len(self.fits) > 1 or not len(
+            (pairs := tree_pairs(self.evidence.source, self.evidence.target, failed)).col
+        ):
+            return self.winner >= 0
+        plain, hint = (
+            self.evidence,
+            Cue("tree counts", pairs, even_log_odds(self.problem), kept=0.0, hint=True),
+        )
+        self.evidence = plain.with_cues(*plain.cues, hint)
+        fit = self._run("run from tree counts", QUICK, self._perturbed(TIE_JITTER))
+        if (fit.surprise > 1)[failed].any():
+            self.fits.clear()
+            return self._keep(fit, CONCLUSIVE_FIT)
+        self.evidence = plain  # false hints would make the restarts agree
+        return self.winner >= 0
+
+    def _ground(self) -> Tensor | None:
+        """The pairs in the first run's flawless regions, if those are too large to be luck."""
+        fit, source = self.fits[0], self.evidence.source
+        pairs = anchors.flawless(self.evidence, fit.beliefs, fit.local)
+        linked = (source.degree > 0).float()
+        share = source.total(
+            torch.zeros_like(linked).index_copy(0, pairs[0], linked[pairs[0]])
+        ) / source.total(linked)
+        return pairs if ((share >= GROUND_SHARE) & (fit.surprise > 1)).all() else None
 
     def _pilot(self, fit: Fit) -> Fit:
         """The run to fit the cues to. Useless cues mislead, so a weak fit is tried again without them."""

@@ -1,6 +1,7 @@
 """A short structural signature that survives noise and differences in density."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -14,6 +15,8 @@ DEGREE_OFFSET = 0.15  # of the mean degree: one lost edge should not move a leaf
 CLUSTERING_OFFSET = 0.05  # keeps a few chance triangles from looking important
 OWN_DEGREE_WEIGHT = 2.0  # the steadiest of the coordinates
 
+_triangles: WeakKeyDictionary[Graph, Tensor] = WeakKeyDictionary()
+
 
 @dataclass(frozen=True)
 class Signature(Baseline):
@@ -25,6 +28,13 @@ class Signature(Baseline):
 
     def embed(self, source: Graph, target: Graph, random: Random) -> tuple[Tensor, Tensor]:
         return _signature(source), _signature(target)
+
+
+def triangles(graph: Graph) -> Tensor:
+    """The number of triangles on each of the graph's ``links``, counted once while the graph lives."""
+    if graph not in _triangles:
+        _triangles[graph] = kernels.common_neighbors(graph.links).int()
+    return _triangles[graph]
 
 
 def graph_mean(graph: Graph, x: Tensor) -> Tensor:
@@ -44,9 +54,7 @@ def _signature(graph: Graph) -> Tensor:
     links = graph.links
     degree = links.counts.float()
     log_degree = relative_log(graph, degree)
-    clustering = links.with_value(kernels.common_neighbors(links)).sum() / (degree * (degree - 1)).clamp(
-        min=1
-    )
+    clustering = links.with_value(triangles(graph)).sum() / (degree * (degree - 1)).clamp(min=1)
     clustering = clustering / (graph_mean(graph, clustering) + CLUSTERING_OFFSET)
     one_hop, square, nearby = neighbor_mean(graph, torch.stack([log_degree, log_degree**2, clustering], 1)).T
     two_hops = neighbor_mean(graph, one_hop[:, None])[:, 0]

@@ -7,9 +7,11 @@ from torch import Tensor
 
 from pyg_edna import kernels
 from pyg_edna.data import Candidates
+from pyg_edna.data.blocks import by_blocks
 
 NUM_SWEEPS = 8  # a round; the next one continues from them
 MAX_LOG_ODDS = 80.0  # within a row; keeps every product of weights inside float64
+MAX_DISCOUNT = 600.0  # float64 holds its exponential
 COMPETE_WIDTH = 32
 COMPETE_LEAD = 8.0  # log-odds by which a row's best score leads its middle one, and having no partner
 FLOOR = 1e-12  # rounding error swamps what is left of a sum below this share
@@ -19,16 +21,16 @@ class Balance(NamedTuple):
     """The state of the bidding.
 
     Attributes:
-    belief: The probability of each candidate. What a row lacks of 1 is "none of these".
-    discount: The log of the room that other rows leave for each candidate.
-    price: What a newcomer would pay for each target, as log-odds.
+        price: What a newcomer would pay for each target, as log-odds.
+        belief: The probability of each candidate. What a row lacks of 1 is "none of these".
+        discount: The log of the room that other rows leave for each candidate.
         slot: Where each row's best candidate is, ``[rows, 1]``, and ``lead`` its log-odds.
         claim: What each row adds to the demand for its best candidate.
     """
 
+    price: Tensor
     belief: Tensor
     discount: Tensor
-    price: Tensor
     slot: Tensor
     lead: Tensor
     claim: Tensor
@@ -60,21 +62,34 @@ def balance(
         discount: An earlier result to continue from.
         reserved: The demand for each target from rows that take no part.
     """
+    capacity = capacity.double()
+    discount = torch.zeros_like(logit) if discount is None else discount
+    column, weight, none, bids = by_blocks(_opening, index, logit, discount)
+    reserved = torch.zeros_like(capacity) if reserved is None else reserved
+    demand, size = torch.zeros_like(reserved), size.double()
+    for _ in range(NUM_SWEEPS):
+        bids, demand = kernels.bid(column, weight, none, size, capacity, FLOOR, bids, demand, reserved)
+
+    def closing(
+        column: Tensor, weight: Tensor, none: Tensor, size: Tensor, bids: Tensor
+    ) -> tuple[Tensor, ...]:
+        room = kernels.room(demand.take(column), bids, FLOOR)
+        share = capacity.take(column) * weight * room
+        total = share.sum(1, keepdim=True) + none[:, None]
+        belief = (share / total).to(logit.dtype)
+        slot = belief.argmax(1, keepdim=True)
+        weight, best = weight.gather(1, slot), room.gather(1, slot)
+        claim = size * (weight / torch.maximum(total - weight * best, total * FLOOR))[:, 0]
+        lead = torch.logit(share.gather(1, slot) / total, FLOOR)[:, 0].to(logit.dtype)
+        return belief, room.to(logit.dtype).log(), slot, lead, claim
+
+    return Balance(demand.log1p().to(logit.dtype), *by_blocks(closing, column, weight, none, size, bids))
+
+
+def _opening(index: Tensor, logit: Tensor, discount: Tensor) -> tuple[Tensor, ...]:
+    """The columns, the weights of each candidate and of none, and bids that leave the discount's room."""
     is_empty = index < 0
     top = logit.detach().masked_fill(is_empty, 0).amax(1, keepdim=True).clamp(min=0)
-    weight = (logit - top).clamp(-MAX_LOG_ODDS, 0).exp().masked_fill(is_empty, 0).double()
+    weight = (logit - top).clamp(-MAX_LOG_ODDS, 0).exp().masked_fill(is_empty, 0)
     none = (-top[:, 0]).clamp(min=-MAX_LOG_ODDS).exp().double()
-    reserved = weight.new_zeros(len(capacity)) if reserved is None else reserved
-    index, size = index.clamp(min=0), size.double()
-    capacity = capacity.double().take(index)
-    room = torch.ones_like(weight) if discount is None else discount.exp().double()
-    for _ in range(NUM_SWEEPS):
-        room, demand = kernels.bid(index, weight, none, size, capacity, FLOOR, room, reserved)
-    share = capacity * weight * room
-    total = share.sum(1, keepdim=True) + none[:, None]
-    belief = (share / total).to(logit.dtype)
-    slot = belief.argmax(1, keepdim=True)
-    weight, best = weight.gather(1, slot), room.gather(1, slot)
-    claim = size * (weight / torch.maximum(total - weight * best, total * FLOOR))[:, 0]
-    lead = torch.logit(share.gather(1, slot) / total, FLOOR)[:, 0].to(logit.dtype)
-    return Balance(belief, room.to(logit.dtype).log(), demand.log1p().to(logit.dtype), slot, lead, claim)
+    return index.clamp(min=0), weight, none, 1 - discount.clamp(min=-MAX_DISCOUNT).double().neg().exp()

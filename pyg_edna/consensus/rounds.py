@@ -7,10 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pyg_edna import kernels
 from pyg_edna.consensus.balance import balance
 from pyg_edna.consensus.survival import Leaders, estimate
-from pyg_edna.consensus.votes import Election, count
+from pyg_edna.consensus.votes import Election, limit_reach, with_evidence
 from pyg_edna.data import Candidates, Csr, Random
+from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.segments import segment_sum
 from pyg_edna.evidence import Evidence, Groups
 
@@ -22,7 +24,9 @@ BLIND_ROUNDS = 2  # until then the beliefs say too little about how edges surviv
 MIN_BELIEF = 0.01  # weaker beliefs cast no vote, unless the pair has nothing better
 FAINT = 0.003  # a mean leading belief below which no run takes off
 FAINT_TRUST = 0.9  # in place of FIRST_TRUST then
+SAMPLE_ROWS = 50_000  # are plenty for that mean
 MAX_SHARPENINGS = 3  # doublings of the signature's weight; more would rule out noisy partners
+HORIZON = 8.0  # log-odds below a row's best at which a newcomer is not worth holding
 MEMORY = 0.2  # the share of the old belief that a round keeps, against oscillation
 TOLERANCE = 0.003  # converged when a round moves less than this share of the belief
 MIN_FREE = 3e-3  # some share of the nodes may always lack a partner
@@ -67,29 +71,8 @@ class Run:
         self.bonuses = evidence.bonus(0), evidence.bonus(1)
         self.voice, self.log_overlap = source.adj.value, source.triangles.float().log1p()
         self.model = estimate(evidence, None)
-
-        # The cues make a distribution over all targets. These are its log normalisers, first and last.
-        others, log_count = evidence.alternatives(evidence.rows, seeds, random, groups)
-        values, listed = evidence.values(evidence.rows, others), slice(seeds.size(1))
-        self.first_trust = FIRST_TRUST
-        for _ in range(MAX_SHARPENINGS):
-            if (values @ evidence.weights() + log_count).softmax(1)[:, listed].amax(1).nanmean() > FAINT:
-                break
-            # Where all nodes look alike, beliefs are too faint to harden early and must be helped to catch.
-            structure, self.first_trust = evidence.cues[0], FAINT_TRUST
-            structure = replace(structure, weight=2 * structure.weight, kept=structure.kept / 2)
-            self.evidence = evidence = evidence.with_cues(structure, *evidence.cues[1:])
-        scores = [values @ evidence.weights(progress) + log_count for progress in (0, 1)]
-        self.totals = [score.logsumexp(1).nan_to_num(neginf=0.0) for score in scores]
-        shares = [score[:, listed] - total[:, None] for score, total in zip(scores, self.totals, strict=True)]
-        outside = [1 - share.exp().sum(1) for share in shares]
-        self.outside = outside[1].clamp(min=MIN_OUTSIDE)
-        logit = (
-            shares[0]
-            - log_count[:, listed]
-            + (self.certainty - outside[0].clamp(min=MIN_FREE).log())[:, None]
-        )
-        state = balance(seeds, logit.nan_to_num(0.0), source.size, target.size)
+        logit = self._weigh_seeds(seeds, groups)
+        state = balance(seeds, logit, source.size, target.size)
         self._begin(Candidates(seeds, state.belief, len(target)), state.discount, state.price)
 
     def rounds(self, schedule: Schedule) -> Iterator[float]:
@@ -114,6 +97,35 @@ class Run:
         self.model = estimate(self.evidence, self.leaders)
         self._step(self.evidence.rows, 1.0, beliefs.index.size(1), memory=0.0)
         return self.beliefs
+
+    def _weigh_seeds(self, seeds: Tensor, groups: Groups) -> Tensor:
+        """The seeds' log-odds. The cues make a distribution over all targets, whose log normalisers at
+        the start and the end of the run become ``totals``."""
+        evidence, listed = self.evidence, slice(seeds.size(1))
+        others, log_count = evidence.alternatives(evidence.rows, seeds, self.random, groups)
+        values = evidence.values(evidence.rows, others)
+        self.first_trust, some = FIRST_TRUST, slice(None, None, 1 + len(seeds) // SAMPLE_ROWS)
+        for _ in range(MAX_SHARPENINGS):
+            beliefs = (values[some] @ evidence.weights() + log_count[some]).softmax(1)
+            if beliefs[:, listed].amax(1).nanmean() > FAINT:
+                break
+            # Where all nodes look alike, beliefs are too faint to harden early and must be helped to catch.
+            structure, self.first_trust = evidence.cues[0], FAINT_TRUST
+            structure = replace(structure, weight=2 * structure.weight, kept=structure.kept / 2)
+            self.evidence = evidence = evidence.with_cues(structure, *evidence.cues[1:])
+
+        def normalise(log_count: Tensor, values: Tensor, certainty: Tensor) -> tuple[Tensor, ...]:
+            scores = [values @ evidence.weights(progress) + log_count for progress in (0, 1)]
+            totals = [score.logsumexp(1).nan_to_num(neginf=0.0) for score in scores]
+            shares = [score[:, listed] - total[:, None] for score, total in zip(scores, totals, strict=True)]
+            outside = [1 - share.exp().sum(1) for share in shares]
+            logit = (
+                shares[0] - log_count[:, listed] + (certainty - outside[0].clamp(min=MIN_FREE).log())[:, None]
+            )
+            return logit.nan_to_num(0.0), outside[1].clamp(min=MIN_OUTSIDE), *totals
+
+        logit, self.outside, *self.totals = by_blocks(normalise, log_count, values, self.certainty)
+        return logit
 
     def _begin(self, beliefs: Candidates, discount: Tensor, price: Tensor) -> None:
         self.beliefs, self.discount, self.price = beliefs, discount, price
@@ -150,42 +162,49 @@ class Run:
         change = segment_sum(moved * source.size[rows], source.batch[rows], source.num_pairs)
         return change / source.total(self.leaders.mass).clamp(min=1)
 
-    def _score(self, rows: Tensor, progress: float, width: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _score(self, rows: Tensor, progress: float, width: int) -> tuple[Tensor, ...]:
         """The new candidates of ``rows``, their log-odds, and their discounts and beliefs so far."""
         source, pair = self.source, self.source.batch[rows]
-        listener, entry = source.adj.entries_of(rows)
-        exactness, survival = self.model.exactness, self.model.survival.mean(1)
-        trust = _between(self.first_trust, _between(*LAST_TRUST, exactness), progress)[pair].take(listener)
-        power = _between(FIRST_POWER, LAST_POWER * survival**2 * (1 - exactness), progress)[pair].take(
-            listener
-        )
-        say = self.voice.take(entry) * trust * torch.exp(-power * self.log_overlap.take(entry))
-        listens = Csr.from_sorted(
-            listener, self.election.voter.take(entry), say, (len(rows), len(self.election.node))
-        )
+        listens = self._listens(rows, progress)
         threshold = (source.mean(self.leaders.belief) / 2).clamp(max=MIN_BELIEF)[source.batch]
         listens, ballots, silence = self.election.hear(listens, self.beliefs, threshold, self.model)
 
         # Cues drawn from the edges fade only as fast as matched edges take their place.
         fade = min(progress, 2 * self._settled())
         bonus = self.bonuses[0].with_value(self.bonuses[0].value.lerp(self.bonuses[1].value, fade)).take(rows)
+        held, discount = self.beliefs.index.index_select(0, rows), self.discount.index_select(0, rows)
+        ballots, discount = limit_reach(listens, ballots, self.price, held, discount)
+        listens, ballots = with_evidence(listens, ballots, bonus)
         space = self.evidence.space(fade, rows)
-        held, held_discount = self.beliefs.take(rows), self.discount[rows]
-        index, score, origin = count(
-            listens, ballots, bonus, held.index, held_discount, self.price, space, width
-        )
-        is_new, origin = origin < 0, origin.clamp(min=0)
-        discount = torch.where(is_new, -self.price.take(index), held_discount.gather(1, origin))
+        found = kernels.top_product(listens, ballots, width, held, discount, -self.price, space, HORIZON)
 
         # Against the candidates stand a partner that no neighbour supports, and no partner at all.
         free_source, free_target = (share[pair] for share in self._free())
         none = free_target.log() + torch.logaddexp(self.outside[rows].log(), free_source.log() - silence)
         offset = (self.certainty - self.totals[0].lerp(self.totals[1], fade))[rows] - none
+        return found[0], *by_blocks(self._carry_over, *found, rows, offset)
+
+    def _listens(self, rows: Tensor, progress: float) -> Csr:
+        """The weight that each of ``rows`` gives each voter."""
+        listener, entry = self.source.adj.entries_of(rows)
+        exactness, survival = self.model.exactness, self.model.survival.mean(1)
+        trust = _between(self.first_trust, _between(*LAST_TRUST, exactness), progress)
+        power = _between(FIRST_POWER, LAST_POWER * survival**2 * (1 - exactness), progress)
+        trust, power = (of_pair[self.source.batch[rows]].take(listener) for of_pair in (trust, power))
+        say = self.voice.take(entry) * trust * torch.exp(-power * self.log_overlap.take(entry))
+        return Csr.from_sorted(
+            listener, self.election.voter.take(entry), say, (len(rows), len(self.election.node))
+        )
+
+    def _carry_over(
+        self, index: Tensor, score: Tensor, origin: Tensor, rows: Tensor, offset: Tensor
+    ) -> tuple[Tensor, ...]:
+        is_new, slot = origin < 0, origin.clamp(min=0) + rows[:, None] * self.discount.size(1)
+        discount = torch.where(is_new, -self.price.take(index), self.discount.take(slot))
         return (
-            index,
             score - discount + offset[:, None],
             discount,
-            held.score.gather(1, origin).masked_fill(is_new, 0),
+            self.beliefs.score.take(slot).masked_fill(is_new, 0),
         )
 
     def _free(self) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ from pyg_edna import kernels
 from pyg_edna.data.segments import segment_sum
 from pyg_edna.evidence import Evidence
 
-SAMPLE_EDGES = 30_000  # of each pair are plenty for a few shares
+SAMPLE_EDGES = (6_000, 30_000)  # of each pair are plenty for one share, and for a table of kinds
 FIRST_GUESS = 0.83  # of edges survive, until the beliefs say otherwise
 GUESS_STRENGTH = 20.0  # a guess counts as this many observed edges
 SURVIVAL_RANGE = (0.05, 0.995)  # no single edge may rule a pair out
@@ -58,7 +58,7 @@ def estimate(evidence: Evidence, leaders: Leaders | None) -> EdgeModel:
     if leaders is None:
         return EdgeModel(overall.expand(-1, num_kinds), guess / frequency, density * 0, density * 0)
 
-    sample = slice(None, None, 1 + len(source.kind) // (SAMPLE_EDGES * source.num_pairs))
+    sample = slice(None, None, 1 + len(source.kind) // (SAMPLE_EDGES[num_kinds > 1] * source.num_pairs))
     row, col, kind = source.adj.row[sample], source.adj.col[sample], source.kind[sample]
     partner, belief, mass = leaders
     image = images(evidence, partner, row, col)

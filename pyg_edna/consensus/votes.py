@@ -6,10 +6,10 @@ from torch import Tensor
 from pyg_edna import kernels
 from pyg_edna.consensus.survival import EdgeModel
 from pyg_edna.data import Candidates, Csr
+from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.segments import offsets
 from pyg_edna.evidence import Evidence
 
-HORIZON = 8.0  # log-odds below a row's best at which a newcomer is not worth holding
 REACH = 256  # a hub scores every candidate but proposes only this many, or it would cost degree²
 
 
@@ -32,7 +32,8 @@ class Election:
         voters, self.voter = (source.adj.col * num_kinds + source.kind).unique(return_inverse=True)
         self.node, self.kind = voters // num_kinds, voters % num_kinds
         entries = target.adj.with_value(torch.arange(len(target.kind), device=voters.device)).T
-        self.adjacent = entries.with_value(target.adj.value[entries.value] / target.size[entries.row])
+        shares = target.adj.value[entries.value] / target.size[entries.row]
+        self.adjacent = Csr(entries.ptr, entries.col, shares, entries.num_cols)
         self.adjacent_kind = target.kind[entries.value]
         self.volume = target.total(target.degree)
         self.mean_degree = target.mean(target.degree).clamp(min=1e-9)[target.batch]
@@ -63,26 +64,31 @@ class Election:
         power = 1 - model.explained[self.target.batch]
         pull = self.mean_degree * (self.target.degree / self.mean_degree) ** power
         reach = (sent @ self.target.degree) / (mass * self.volume[pair])
-        expected = reach.take(support.row) * pull.take(support.col)
-        ballots = support.with_value(vote(support.value, expected, (survival / doubt).take(support.row)))
-        return listens, ballots, listens @ doubt.log()
+        odds = survival / doubt
+
+        def cast(value: Tensor, row: Tensor, col: Tensor) -> tuple[Tensor]:
+            return (vote(value, reach.take(row) * pull.take(col), odds.take(row)),)
+
+        (votes,) = by_blocks(cast, support.value, support.row, support.col)
+        return listens, Csr(support.ptr, support.col, votes, support.num_cols), listens @ doubt.log()
 
 
-def count(
-    listens: Csr, ballots: Csr, bonus: Csr, held: Tensor, held_bonus: Tensor, price: Tensor,
-    space: kernels.Space, k: int,
-) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
-    """Each listener's ``k`` best targets, as ``kernels.top_product`` returns them.
+def limit_reach(
+    listens: Csr, ballots: Csr, price: Tensor, held: Tensor, held_bonus: Tensor
+) -> tuple[Csr, Tensor]:
+    """The ballots with each hub's cut short, and ``held_bonus`` with what was cut for the ``held``."""
+    if not (ballots.counts > REACH).any():
+        return ballots, held_bonus
+    ballots, rest = _split(ballots, price)
+    late = listens.keep(rest.counts[listens.col] > 0).T
+    return ballots, held_bonus.index_add(0, late.col, late.value[:, None] * kernels.sample(rest, late, held))
 
-    The sparse evidence ``bonus`` enters as one more voter for each listener.
-    """
-    if (ballots.counts > REACH).any():
-        ballots, rest = _split(ballots, price)
-        late = listens.keep(rest.counts[listens.col] > 0).T
-        held_bonus = held_bonus.index_add(0, late.col, late.value[:, None] * kernels.sample(rest, late, held))
-    if len(bonus.col):
-        listens, ballots = listens.beside(Csr.identity(len(held), held.device)), Csr.stack([ballots, bonus])
-    return kernels.top_product(listens, ballots, k, held, held_bonus, -price, space, HORIZON)
+
+def with_evidence(listens: Csr, ballots: Csr, bonus: Csr) -> tuple[Csr, Csr]:
+    """The sparse evidence ``bonus`` as one more voter for each listener."""
+    if not len(bonus.col):
+        return listens, ballots
+    return listens.beside(Csr.identity(bonus.num_rows, bonus.ptr.device)), Csr.stack([ballots, bonus])
 
 
 def _split(ballots: Csr, price: Tensor) -> tuple[Csr, Csr]:

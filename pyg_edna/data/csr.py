@@ -59,8 +59,10 @@ class Csr:
     @classmethod
     def indicator(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> Csr:
         """A one wherever an entry is named, however often."""
-        matrix = cls.from_entries(row, col, row, shape)
-        return matrix.with_value(torch.ones_like(matrix.col, dtype=torch.float32))
+        width = max(shape[1], 1)
+        key = (row * width + col).sort().values.unique_consecutive()
+        row = key // width
+        return cls.from_sorted(row, key - row * width, torch.ones_like(row, dtype=torch.float32), shape)
 
     @classmethod
     def identity(cls, n: int, device: torch.device) -> Csr:
@@ -147,7 +149,7 @@ class Csr:
     def __matmul__(self, x: Tensor) -> Tensor:
         """The product with a dense vector or matrix, differentiable in both."""
         if x.dim() == 1:
-            return segment_sum(self.value * x[self.col], self.row, self.num_rows)
+            return segment_sum(self.value * x.index_select(0, self.col), self.row, self.num_rows)
         if self.value.requires_grad and torch.is_grad_enabled():
             return _weighted_rows(self, x)
         return _FixedProduct.apply(x, self)

@@ -81,14 +81,14 @@ class Graph:
     @cached_property
     def directed(self) -> bool:
         """Whether some edge lacks a reverse edge of the same weight and type."""
-        adj, reverse = self.adj, self.adj.T
-        if not (torch.equal(adj.ptr, reverse.ptr) and torch.equal(adj.col, reverse.col)):
-            return True
-        if self.edge_type is not None and not torch.equal(
-            adj.with_value(self.edge_type).T.value, self.edge_type
-        ):
-            return True
-        return not torch.allclose(adj.value, reverse.value, atol=0)
+        adj, n = self.adj, self.num_nodes
+        types = 0 if self.edge_type is None else self.edge_type
+        # Equal sums of hashes mean equal sets of edges, and spare the sort that a transpose needs.
+        ways = (adj.row, adj.col), (adj.col, adj.row)
+        forward, backward = (scramble(scramble(row * n + col) + types).sum() for row, col in ways)
+        return bool(forward != backward) or (
+            self.weighted and not torch.allclose(adj.value, adj.T.value, atol=0)
+        )
 
     @cached_property
     def links(self) -> Csr:

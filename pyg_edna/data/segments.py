@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from pyg_edna.data.blocks import by_blocks
+
 
 def offsets(counts: Tensor) -> Tensor:
     """Where each segment starts, and one past the end of the last."""
@@ -50,10 +52,14 @@ def rank_within(key: Tensor, score: Tensor) -> Tensor:
 
 def scramble(key: Tensor) -> Tensor:
     """A 64-bit hash of each integer. Sums of such hashes stand for multisets."""
+    return by_blocks(_scramble, key)[0]
+
+
+def _scramble(key: Tensor) -> tuple[Tensor]:
     key = key + 0x2545F4914F6CDD1D
     key = (key ^ (key >> 31)) * 0x7FB5D329728EA185
     key = (key ^ (key >> 27)) * 0x21DADEF4BC2DD44D
-    return key ^ (key >> 33)
+    return (key ^ (key >> 33),)
 
 
 def shared_ids(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

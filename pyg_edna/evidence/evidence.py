@@ -11,6 +11,7 @@ from torch import Tensor
 
 from pyg_edna import kernels
 from pyg_edna.data import Candidates, Csr, Random
+from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.segments import offsets
 from pyg_edna.evidence.twins import Classes
 from pyg_edna.neighbors import nearest
@@ -82,7 +83,11 @@ class Evidence:
 
     def values(self, rows: Tensor, index: Tensor) -> Tensor:
         """Each cue's value ``[rows, k, cues]`` for the targets ``index`` of the sources ``rows``."""
-        return torch.stack([cue.values(rows, index) for cue in self.cues], dim=2)
+
+        def stacked(index: Tensor, rows: Tensor) -> tuple[Tensor]:
+            return (torch.stack([cue.values(rows, index) for cue in self.cues], dim=2),)
+
+        return by_blocks(stacked, index, rows)[0]
 
     def weights(self, progress: float = 0.0) -> Tensor:
         return self.likeness.new_tensor([cue.weight_at(progress) for cue in self.cues])
@@ -90,13 +95,15 @@ class Evidence:
     def space(self, progress: float = 0.0, rows: Tensor | slice = slice(None)) -> kernels.Space:
         """The cues that are coordinates, each scaled by its weight, for the sources ``rows``."""
         blocks = [
-            (weight * cue.data[0][rows], weight * cue.data[1])
+            (cue.data[0][rows], cue.data[1], cue.data[1].new_full(cue.data[1].shape[1:], weight))
             for cue in self.cues
             if not isinstance(cue.data, Csr) and ((weight := cue.weight_at(progress)) or cue is self.cues[0])
         ]
-        source, target = (torch.cat(side, dim=1) for side in zip(*blocks, strict=True))
+        source, target, scale = (torch.cat(part, dim=-1) for part in zip(*blocks, strict=True))
         bounds = [0, *accumulate(block[0].size(1) for block in blocks)]
-        return kernels.Space(source, target, bounds, self.groups[0][rows], self.groups[1])
+        return kernels.Space(
+            source.mul_(scale), target.mul_(scale), bounds, self.groups[0][rows], self.groups[1]
+        )
 
     def bonus(self, progress: float = 0.0) -> Csr:
         """The weighted sum of the sparse cues."""
@@ -124,12 +131,15 @@ class Evidence:
         """
         source_group, target_group = groups or self.groups
         counts = target_group.bincount(minlength=int(source_group.max()) + 1)
-        group = source_group[rows, None]
-        place = offsets(counts)[group] + random.integers(2**62, len(rows), NUM_SAMPLES) % counts[group].clamp(
-            min=1
-        )
-        sample = target_group.argsort(stable=True)[place.clamp(max=len(target_group) - 1)]
-        is_new = torch.stack([(index != column[:, None]).all(1) for column in sample.T], dim=1)
-        share = torch.cat([(index >= 0).float(), is_new.float() * counts[group] / NUM_SAMPLES], dim=1)
-        index = torch.cat([index, sample], dim=1)
-        return index, torch.log(share * self.target.size[index])
+        starts, members = offsets(counts), target_group.argsort(stable=True)
+
+        def extend(index: Tensor, group: Tensor) -> tuple[Tensor, Tensor]:
+            draws = random.integers(2**62, len(index), NUM_SAMPLES) % counts[group].clamp(min=1)
+            sample = members.take((starts[group] + draws).clamp(max=len(members) - 1))
+            is_new = torch.stack([(index != column[:, None]).all(1) for column in sample.T], dim=1)
+            share = torch.cat([(index >= 0).float(), is_new.float() * counts[group] / NUM_SAMPLES], dim=1)
+            index = torch.cat([index, sample], dim=1)
+            return index, torch.log(share * self.target.size.take(index))
+
+        index, log_count = by_blocks(extend, index, source_group[rows, None])
+        return index, log_count

@@ -1,5 +1,7 @@
 """Colour refinement: which neighbourhoods are one of a kind, and which nodes all look the same."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -12,13 +14,15 @@ MAX_DEPTH = 64  # only the middle of a very long chain or a large lattice needs 
 MAX_CHOICES = 64  # the consensus settles what symmetry is left
 
 Colours = tuple[Tensor, Tensor]
+Refiner = Callable[[Tensor], Tensor]
 
 
 def rare_pairs(source: Classes, target: Classes, groups: Colours) -> Csr:
     """Pairs whose neighbourhood occurs exactly once on each side."""
     colours, pairs = (scramble(groups[0]), scramble(groups[1])), []
+    steps = _refiner(source), _refiner(target)
     for depth in range(1, max(RARE_DEPTHS) + 1):
-        colours = _refine(source, colours[0]), _refine(target, colours[1])
+        colours = steps[0](colours[0]), steps[1](colours[1])
         if depth in RARE_DEPTHS:
             pairs.append(_unique_pairs(colours))
     row, col = torch.cat(pairs, dim=1)
@@ -27,7 +31,7 @@ def rare_pairs(source: Classes, target: Classes, groups: Colours) -> Csr:
 
 def look_alikes(side: Classes, colour: Tensor) -> Tensor:
     """For each class, the number of nodes that refinement cannot tell from it: its orbit, or more."""
-    distinct, place = _stabilise([side], [colour])[0].unique(return_inverse=True)
+    distinct, place = _stabilise([_refiner(side)], [colour])[0].unique(return_inverse=True)
     return segment_sum(side.size, place, len(distinct))[place]
 
 
@@ -39,10 +43,11 @@ def mirror_pairs(source: Classes, target: Classes, groups: Colours) -> Tensor:
     """
     sides, colours = [source, target], list(groups)
     alike = source.total(source.degree) == target.total(target.degree)
+    steps = [_refiner(side) for side in sides if alike.any()]
     for _ in range(MAX_CHOICES):
         if not alike.any():
             return groups[0].new_empty(2, 0)
-        colours = _stabilise(sides, colours)
+        colours = _stabilise(steps, colours)
         alike &= segment_sum(colours[0], source.batch, len(alike)) == segment_sum(
             colours[1], target.batch, len(alike)
         )
@@ -66,17 +71,19 @@ def _unique_pairs(colours: Colours) -> Tensor:
     return torch.stack([rows, owner[left[rows]]])
 
 
-def _stabilise(sides: list[Classes], colours: list[Tensor]) -> list[Tensor]:
+def _stabilise(steps: list[Refiner], colours: list[Tensor]) -> list[Tensor]:
     """Refine the sides in step until the first has no new colours."""
     count = 0
     for _ in range(MAX_DEPTH):
-        colours = [_refine(side, colour) for side, colour in zip(sides, colours, strict=True)]
-        if (distinct := len(colours[0].unique())) in (count, len(sides[0])):
+        colours = [step(colour) for step, colour in zip(steps, colours, strict=True)]
+        if (distinct := len(colours[0].unique())) in (count, len(colours[0])):
             break
         count = distinct
     return colours
 
 
-def _refine(side: Classes, colour: Tensor) -> Tensor:
-    neighbors = side.adj.value.long() * scramble(colour)[side.adj.col] * side.edge_colour
-    return scramble(3 * colour + side.size + side.adj.with_value(neighbors).sum())
+def _refiner(side: Classes) -> Refiner:
+    """One step: a new colour for each class, from its own, its edges' and its neighbours'."""
+    edge_colour = scramble(scramble(side.kind) + side.triangles) | 1
+    edges = side.adj.with_value(side.adj.value.long() * edge_colour)
+    return lambda colour: scramble(3 * colour + side.size + edges @ scramble(colour))

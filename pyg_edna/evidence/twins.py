@@ -8,9 +8,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from pyg_edna import kernels
+from pyg_edna.baselines.signature import triangles
 from pyg_edna.data import Csr, Graph, Random
-from pyg_edna.data.segments import offsets, scramble, segment_mean, segment_sum
+from pyg_edna.data.segments import offsets, scramble, segment_sum
+
+CACHED_NODES = 2**15  # beyond this, neighbours need nearby numbers to find each other in the cache
+REGION_HOPS = (1, 2, 4, 8)
+REGION_BITS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +49,10 @@ class Classes:
         _, place, counts = apart.unique(return_inverse=True, return_counts=True)
         key = apart.where(counts[place] > 1, apart + scramble(name + commonest))
         shuffle = random.permutation(n)
-        key, order = key[shuffle].sort(stable=True)
-        members = shuffle[order]
-        _, member_class, size = key.unique_consecutive(return_inverse=True, return_counts=True)
+        members = shuffle[key[shuffle].argsort(stable=True)]
+        if n > CACHED_NODES:
+            members = members[_region(links, key)[members].argsort(stable=True)]
+        _, member_class, size = key[members].unique_consecutive(return_inverse=True, return_counts=True)
         of_node = torch.empty_like(members).scatter_(0, members, member_class)
         place = torch.empty_like(members).scatter_(0, members, torch.arange(n, device=key.device))
         rank = place - offsets(size)[of_node]
@@ -57,9 +62,9 @@ class Classes:
         entry = ((rank[links.row] == 0) & (rank[links.col] == (row == col))).nonzero()[:, 0]
         adj = Csr.from_entries(row[entry], col[entry], entry, (len(size), len(size)))
         count = (size[adj.col] - (adj.row == adj.col).long()).float()
-        triangles = kernels.common_neighbors(links)[adj.value]
+        overlap = triangles(graph)[adj.value]
         batch = graph.batch[members[offsets(size)[:-1]]]
-        return cls(of_node, members, size, adj.with_value(count), kind[adj.value], triangles, batch)
+        return cls(of_node, members, size, adj.with_value(count), kind[adj.value], overlap, batch)
 
     def __len__(self) -> int:
         return len(self.size)
@@ -79,11 +84,6 @@ class Classes:
         return self.adj.sum()
 
     @cached_property
-    def edge_colour(self) -> Tensor:
-        """An odd hash of what is known about each edge."""
-        return scramble(scramble(self.kind) + self.triangles) | 1
-
-    @cached_property
     def num_pairs(self) -> int:
         return int(self.batch.max()) + 1
 
@@ -94,11 +94,13 @@ class Classes:
 
     def total(self, per_node: Tensor) -> Tensor:
         """The sum over the nodes of each pair."""
+        if self.num_pairs == 1:  # many times faster than adding up in one slot
+            return (per_node * self.size).sum(0, keepdim=True)
         return segment_sum(per_node * self.size, self.batch, self.num_pairs)
 
     def mean(self, per_node: Tensor) -> Tensor:
         """The mean over the nodes of each pair."""
-        return segment_mean(per_node, self.batch, self.num_pairs, self.size)
+        return self.total(per_node) / self.num_nodes
 
     def flow(self, nodes: Tensor, other: Classes, partners: Tensor) -> Csr:
         """The share of each class's members whose partner is in each class of ``other``."""
@@ -109,3 +111,13 @@ class Classes:
 
     def neighbor_mean(self, per_node: Tensor) -> Tensor:
         return (self.adj @ per_node) / self.degree.clamp(min=1)
+
+
+def _region(links: Csr, key: Tensor) -> Tensor:
+    """Nested regions, each of the nodes that see the same least key within some hops. Twins share theirs."""
+    region = torch.zeros_like(key)
+    for hop in range(1, REGION_HOPS[-1] + 1):
+        key = key.scatter_reduce(0, links.row, key.take(links.col), "amin")
+        if hop in REGION_HOPS:
+            region += (scramble(key) % 2**REGION_BITS) << (REGION_BITS * REGION_HOPS.index(hop))
+    return region

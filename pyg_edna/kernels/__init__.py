@@ -12,6 +12,7 @@ from torch import Tensor
 from pyg_edna.data.csr import Csr
 from pyg_edna.kernels import cpu, tensor
 from pyg_edna.kernels.space import Space
+from pyg_edna.kernels.tensor import room
 
 __all__ = [
     "Space",
@@ -24,6 +25,7 @@ __all__ = [
     "lookup",
     "nearest",
     "product",
+    "room",
     "sample",
     "top_product",
 ]
@@ -43,7 +45,12 @@ def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
 
 def lookup(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
     """The value at each (row, column), or 0. The matrix needs sorted columns."""
-    return torch.cat([matrix.value, matrix.value.new_zeros(1)])[find(matrix, rows, cols)]
+    entry = find(matrix, rows, cols)
+    return (
+        matrix.value.take(entry).where(entry >= 0, 0)
+        if len(matrix.value)
+        else matrix.value.new_zeros(entry.shape)
+    )
 
 
 def common_neighbors(adj: Csr) -> Tensor:
@@ -100,19 +107,19 @@ def top_product(
 
 def bid(
     index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
-    room: Tensor, reserved: Tensor,
+    bids: Tensor, demand: Tensor, reserved: Tensor,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
-    """One sweep of belief propagation on the one-to-one constraint, in float64.
+    """One sweep of belief propagation on the one-to-one constraint, in float64 but for ``weight``.
 
-    Row ``i`` stands for ``size[i]`` nodes, and each of its columns ``index[i]`` for ``capacity[i]``.
-    It bids for each the odds of ``weight`` against its other options, ``none`` among them, on top
-    of what is ``reserved``. ``floor`` is the least share of a sum that is left when one term is
-    taken out. ``room`` is the last sweep's result, and may be overwritten.
+    Row ``i`` stands for ``size[i]`` nodes, and column ``j`` for ``capacity[j]``. A row bids for each
+    of its columns ``index[i]`` the odds of ``weight`` against its other options, ``none`` among
+    them, each in the :func:`room` that the last sweep's ``bids`` and ``demand`` leave. ``floor`` is
+    the least share of a sum that is left when one term is taken out. ``bids`` may be overwritten.
 
     Returns:
-        The room that the other bids leave for each slot, and the total demand for each column.
+        The new bids, and their total for each column on top of what is ``reserved``.
     """
-    return backend(weight, none, room).bid(index, weight, none, size, capacity, floor, room, reserved)
+    return backend(weight, none, bids).bid(index, weight, none, size, capacity, floor, bids, demand, reserved)
 
 
 def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:

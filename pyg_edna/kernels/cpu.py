@@ -6,8 +6,10 @@ from torch import Tensor
 from pyg_edna.data.csr import Csr
 from pyg_edna.data.segments import offsets
 from pyg_edna.kernels import loops
-from pyg_edna.kernels.jit import run, run_rows
+from pyg_edna.kernels.jit import MIN_PARALLEL_WORK, run, run_rows
 from pyg_edna.kernels.space import Space
+
+BID_PARTS = 4
 
 
 def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
@@ -48,44 +50,26 @@ def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity
 def top_product(
     a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
 ) -> tuple[Tensor, Tensor, Tensor]:
-    index, origin = held.new_full((a.num_rows, k), -1), held.new_full((a.num_rows, k), -1)
-    score = bonus.new_full((a.num_rows, k), float(loops.EMPTY))
+    index, origin = held.new_empty(a.num_rows, k), held.new_empty(a.num_rows, k)
+    score = bonus.new_empty(a.num_rows, k)
     work = int(b.counts[a.col].sum()) + 10 * held.numel()
     factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value
-    terms = space.source, space.target, torch.tensor(space.bounds), space.source_group, space.target_group
-    run_rows(
-        loops.top_product,
-        a.num_rows,
-        work,
-        *factors,
-        held,
-        held_bonus,
-        bonus,
-        *terms,
-        horizon,
-        index,
-        score,
-        origin,
-    )
-    return index, score.masked_fill_(index < 0, -torch.inf), origin
+    terms = held, held_bonus, bonus, space.source, space.target
+    limits = torch.tensor(space.bounds), space.source_group, space.target_group, horizon
+    run_rows(loops.top_product, a.num_rows, work, *factors, *terms, *limits, index, score, origin)
+    return index, score, origin
 
 
 def bid(
     index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
-    room: Tensor, reserved: Tensor,
+    bids: Tensor, demand: Tensor, reserved: Tensor,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
-    run(
-        loops.bid,
-        index,
-        weight,
-        none,
-        size,
-        capacity,
-        floor,
-        room := room.contiguous(),
-        demand := reserved.clone(),
-    )
-    return room, demand
+    # Each part sums its own demand. Their number ignores the threads, so that the sums do too.
+    is_large = index.numel() > max(MIN_PARALLEL_WORK, BID_PARTS * len(demand))
+    parts, bids = demand.new_zeros(BID_PARTS if is_large else 1, len(demand)), bids.contiguous()
+    terms = index, weight, none, size, capacity, floor, bids, demand
+    run_rows(loops.bid, len(parts), index.numel() * is_large, *terms, parts)
+    return bids, parts.sum(0).add_(reserved)
 
 
 def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:

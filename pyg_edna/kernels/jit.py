@@ -14,6 +14,9 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from torch import Tensor
 
 MIN_PARALLEL_WORK = 200_000  # inner steps; below this, starting threads costs more than they save
@@ -29,6 +32,23 @@ def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
         return jit(cache=True)(loop)
     except RuntimeError:  # no cache folder is writable
         return jit()(loop)
+
+
+def _prefetch(_context: Any, array: Any, position: Any) -> Any:
+    """In a loop, start loading the array's element at a flat position. Any position is harmless."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        to_read, to_keep, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, to_read, to_keep, is_data])
+
+    return numba.void(array, position), emit
+
+
+prefetch: Any = intrinsic(_prefetch)
 
 
 def run(loop: Callable[..., None], *arguments: Any) -> None:

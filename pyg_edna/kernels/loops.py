@@ -3,9 +3,12 @@
 import numpy as np
 from numpy import ndarray as Array
 
-from pyg_edna.kernels.jit import compiled
+from pyg_edna.kernels.jit import compiled, prefetch
 
 EMPTY = np.float32(-1e30)  # the score of a slot that holds nothing yet
+ONE = np.uint64(1)
+QUEUE = 24  # about as many cache misses as a core keeps in flight
+LINE = 16  # floats in a cache line
 
 
 @compiled
@@ -136,70 +139,104 @@ def top_product(
     source: Array, target: Array, bounds: Array, source_group: Array, target_group: Array,
     horizon: float, index: Array, score: Array, origin: Array,
 ) -> None:  # fmt: skip
-    k, num_held = index.shape[1], held.shape[1]
-    total, seen = np.zeros(len(bonus), np.float32), np.zeros(len(bonus), np.uint8)
-    touched = np.empty(len(bonus) + num_held + 1, np.int64)
+    """The held columns are ranked first, and set the bar that most newcomers then fail on votes alone.
+
+    The others wait in a queue while their coordinates load.
+    """
+    k, num_held, width = index.shape[1], held.shape[1], target.shape[1]
+    total, best, place = np.full(len(bonus), EMPTY), np.empty(k, np.float32), np.empty(k, np.uint64)
+    queue, values = (
+        np.empty(len(bonus) + num_held + 1, np.uint64),
+        np.empty(len(bonus) + num_held, np.float32),
+    )
     for i in range(first, last):
         for slot in range(num_held):
-            touched[slot] = held[i, slot]
-            if held[i, slot] >= 0:
-                seen[held[i, slot]] = 1
-        count = np.uint64(num_held)
+            coming = held[min(i + 1, last - 1), slot]
+            prefetch(total, coming)
+            prefetch(target_group, coming)
+            for offset in range(0, width + LINE - 1, LINE):
+                prefetch(target, coming * width + offset)
         for e in range(a_ptr[i], a_ptr[i + 1]):
-            weight = a_value[e]
-            # Unsigned indices spare numba's wraparound test, and counting without a branch a misprediction.
+            weight, coming = a_value[e], b_ptr[a_col[min(e + 2, len(a_col) - 1)]]
+            prefetch(b_col, coming)
+            prefetch(b_value, coming)
+            # Unsigned indices spare numba's wraparound test, and the product with a truth value a branch.
             for p in range(np.uint64(b_ptr[a_col[e]]), np.uint64(b_ptr[a_col[e] + 1])):
                 column = np.uint64(b_col[p])
-                touched[count] = column
-                count += np.uint64(1 - seen[column])
-                seen[column] = 1
-                total[column] += weight * b_value[p]
-        limit = EMPTY
-        for t in range(np.int64(count)):
-            if t == num_held:
-                limit = max(limit, score[i, 0] - np.float32(horizon))
-            j = touched[t]
-            if j < 0:
-                continue
-            value = total[j] + (held_bonus[i, t] if t < num_held else bonus[j])
-            total[j], seen[j] = 0, 0
-            if value <= limit or source_group[i] != target_group[j]:
-                continue
+                total[column] = total[column] * np.float32(total[column] > EMPTY) + weight * b_value[p]
+        for slot in range(num_held):
+            queue[slot], values[slot] = max(held[i, slot], 0), EMPTY
+            if held[i, slot] >= 0:
+                votes, total[queue[slot]] = total[queue[slot]], EMPTY
+                values[slot] = votes * np.float32(votes > EMPTY) + held_bonus[i, slot]
+        for slot in range(k):
+            best[slot], place[slot] = EMPTY, 0
+        row = np.uint64(i)
+        limit, start, end, e = EMPTY, np.uint64(0), np.uint64(num_held), a_ptr[i]
+        while True:
             for block in range(len(bounds) - 1):
-                square = np.float32(0)
-                for c in range(np.uint64(bounds[block]), np.uint64(bounds[block + 1])):
-                    square += (source[i, c] - target[j, c]) * (source[i, c] - target[j, c])
-                value -= np.sqrt(square)
-                if value <= limit:
-                    break
-            if value > limit:
-                slot = k - 1
-                while slot > 0 and score[i, slot - 1] < value:
-                    index[i, slot], score[i, slot] = index[i, slot - 1], score[i, slot - 1]
-                    origin[i, slot] = origin[i, slot - 1]
-                    slot -= 1
-                index[i, slot], score[i, slot], origin[i, slot] = j, value, t if t < num_held else -1
-                limit = max(limit, score[i, k - 1])
+                low, high = np.uint64(bounds[block]), np.uint64(bounds[block + 1])
+                for t in range(start, end):
+                    if block == 0 or values[t] > limit:
+                        column, square = queue[t], np.float32(0)
+                        for c in range(low, high):
+                            square += (source[row, c] - target[column, c]) * (
+                                source[row, c] - target[column, c]
+                            )
+                        values[t] -= np.sqrt(square)
+            for t in range(start, end):
+                column, value = queue[t], values[t]
+                if value > limit and source_group[i] == target_group[column]:
+                    rank = np.uint64(k - 1)
+                    while rank > 0 and best[rank - ONE] < value:
+                        best[rank], place[rank] = best[rank - ONE], place[rank - ONE]
+                        rank -= ONE
+                    best[rank], place[rank] = value, t
+                    limit = max(limit, best[k - 1])
+            if e == a_ptr[i + 1]:
+                break
+            if e == a_ptr[i]:
+                limit = max(limit, best[0] - np.float32(horizon))
+            start = end
+            while e < a_ptr[i + 1] and end - start < QUEUE:
+                for p in range(np.uint64(b_ptr[a_col[e]]), np.uint64(b_ptr[a_col[e] + 1])):
+                    column = np.uint64(b_col[p])
+                    value, total[column] = total[column] + bonus[column], EMPTY
+                    if value > limit:
+                        queue[end], values[end] = column, value
+                        end += ONE
+                        prefetch(target, np.int64(column) * width)
+                e += 1
+        for slot in range(k):
+            is_filled, came_from = best[slot] > EMPTY, np.int64(place[slot])
+            index[i, slot] = np.int64(queue[came_from]) if is_filled else -1
+            score[i, slot] = best[slot] if is_filled else -np.inf
+            origin[i, slot] = came_from if is_filled and came_from < num_held else -1
 
 
 @compiled
 def bid(
-    index: Array, weight: Array, none: Array, size: Array, capacity: Array, floor: float,
-    room: Array, demand: Array,
+    first: int, last: int, index: Array, weight: Array, none: Array, size: Array, capacity: Array,
+    floor: float, bids: Array, demand: Array, parts: Array,
 ) -> None:  # fmt: skip
-    """Between the two passes, ``room`` holds the bids."""
-    for i in range(index.shape[0]):
-        total = none[i]
-        for slot in range(index.shape[1]):
-            total += capacity[i, slot] * weight[i, slot] * room[i, slot]
-        for slot in range(index.shape[1]):
-            room[i, slot] = weight[i, slot] / max(total - weight[i, slot] * room[i, slot], total * floor)
-        for slot in range(index.shape[1]):
-            demand[np.uint64(index[i, slot])] += size[i] * room[i, slot]
-    for i in range(index.shape[0]):
-        for slot in range(index.shape[1]):
-            total = demand[np.uint64(index[i, slot])]
-            room[i, slot] = 1 / (1 + max(total - room[i, slot], total * floor))
+    """``first`` and ``last`` count parts, each a run of rows with its own row of ``parts``."""
+    (num_rows, width), offer = index.shape, np.empty(index.shape[1])
+    seats = np.empty(width)
+    for part in range(first, last):
+        for i in range(num_rows * part // len(parts), num_rows * (part + 1) // len(parts)):
+            for slot in range(width):
+                offer[slot], seats[slot] = (
+                    demand[np.uint64(index[i, slot])],
+                    capacity[np.uint64(index[i, slot])],
+                )
+            total = none[i]
+            for slot in range(width):
+                offer[slot] = weight[i, slot] / (1 + max(offer[slot] - bids[i, slot], offer[slot] * floor))
+                total += seats[slot] * offer[slot]
+            for slot in range(width):
+                bids[i, slot] = weight[i, slot] / max(total - offer[slot], total * floor)
+            for slot in range(width):
+                parts[part, np.uint64(index[i, slot])] += size[i] * bids[i, slot]
 
 
 @compiled

@@ -101,14 +101,19 @@ def top_product(
     return index, score, origin
 
 
+def room(demand: Tensor, bids: Tensor, floor: float) -> Tensor:
+    """The chance that the other bids in a column's ``demand`` leave it free."""
+    return 1 / (1 + torch.maximum(demand - bids, demand * floor))
+
+
 def bid(
     index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
-    room: Tensor, reserved: Tensor,
+    bids: Tensor, demand: Tensor, reserved: Tensor,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
-    total = (none + (capacity * weight * room).sum(1))[:, None]
-    bids = weight / torch.maximum(total - weight * room, total * floor)
-    demand = reserved.index_add(0, index.flatten(), (size[:, None] * bids).flatten())
-    return 1 / (1 + torch.maximum(demand[index] - bids, demand[index] * floor)), demand
+    offer = weight * room(demand[index], bids, floor)
+    total = (none + (capacity[index] * offer).sum(1))[:, None]
+    bids = weight / torch.maximum(total - offer, total * floor)
+    return bids, reserved.index_add(0, index.flatten(), (size[:, None] * bids).flatten())
 
 
 def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:

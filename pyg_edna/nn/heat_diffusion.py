@@ -16,6 +16,8 @@ from pyg_edna.data.segments import segment_sum
 
 INITIAL_TAU = 0.5  # half the heat stays: the longest step that cannot oscillate on a normalised Laplacian
 
+Operator = Callable[[Tensor], Tensor]
+
 
 class HeatDiffusion(MessagePassing):
     r"""The diffusion of "Learning Heat Diffusion for Network Alignment" (Qu et al.).
@@ -74,28 +76,31 @@ class HeatDiffusion(MessagePassing):
         if edge_weight is None:
             edge_weight = x.new_ones(edge_index.size(1))
         check_length("edge_weight", edge_weight, edge_index.size(1), "edge")
-        laplacian = self._laplacian(edge_index, edge_weight.to(x.dtype), len(x))
-        return self._finish(self._steps(x, laplacian, self.tau.to(x.dtype)))
+        return self.diffuse(
+            x, self.laplacian(edge_index, edge_weight.to(x.dtype), len(x)), self.tau.to(x.dtype)
+        )
 
-    def population(self, x: Tensor, adj: Csr, rows: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+    def diffuse(self, x: Tensor, laplacian: Operator, tau: Tensor) -> Tensor:
+        """The output for any ``tau``, on a graph that :meth:`laplacian` has prepared."""
+        return self._finish(self._steps(x, laplacian, tau))
+
+    def population(self, x: Tensor, laplacian: Operator, rows: Tensor) -> Operator:
         """A function from many τ ``[size, num_steps]`` to the output of each ``[size, rows, channels]``.
 
         Linear steps make a polynomial in ``L``, so the graph is walked once, whatever the number
         of calls. Otherwise each call folds the population into the columns of the signal.
         """
-        laplacian = self._laplacian(torch.stack([adj.col, adj.row]), adj.value, len(x))
-        wanted = slice(None) if rows is None else rows
         if self.activation:
 
             def folded(tau: Tensor) -> Tensor:
                 out = self._steps(x.repeat(1, len(tau)), laplacian, tau.T.repeat_interleave(x.size(1), 1))
-                return self._finish(out[wanted].unflatten(1, (len(tau), -1)).transpose(0, 1))
+                return self._finish(out[rows].unflatten(1, (len(tau), -1)).transpose(0, 1))
 
             return folded
 
-        powers = [x[wanted]]
+        powers = [x[rows]]
         for _ in range(self.num_steps):
-            powers.append((x := laplacian(x))[wanted])
+            powers.append((x := laplacian(x))[rows])
         basis = torch.stack(powers)
 
         def polynomial(tau: Tensor) -> Tensor:
@@ -105,7 +110,7 @@ class HeatDiffusion(MessagePassing):
 
         return polynomial
 
-    def _steps(self, x: Tensor, laplacian: Callable[[Tensor], Tensor], tau: Tensor) -> Tensor:
+    def _steps(self, x: Tensor, laplacian: Operator, tau: Tensor) -> Tensor:
         for duration in tau:
             flow = laplacian(x)
             x = x + torch.sigmoid(duration * flow) if self.activation else x.addcmul(duration, flow, value=-1)
@@ -114,7 +119,7 @@ class HeatDiffusion(MessagePassing):
     def _finish(self, x: Tensor) -> Tensor:
         return torch.nn.functional.normalize(x, dim=-1) if self.unit_rows else x
 
-    def _laplacian(self, edge_index: Tensor, weight: Tensor, n: int) -> Callable[[Tensor], Tensor]:
+    def laplacian(self, edge_index: Tensor, weight: Tensor, n: int) -> Operator:
         """The product with ``L``, as message passing over the edges and one loop per node."""
         degree = segment_sum(weight, edge_index[1], n)
         edge_index = torch.cat([edge_index, torch.arange(n, device=weight.device).expand(2, -1)], 1)

@@ -3,7 +3,7 @@ import copy
 import networkx as nx
 import pytest
 import torch
-from graphs import dense, generator, sparse, to_data
+from graphs import dense, generator, to_data
 from torch.func import functional_call
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import GCNConv, Sequential
@@ -69,7 +69,9 @@ def test_gradcheck(graph, normalization, activation, learn_weights):
 @forms
 def test_a_population_equals_its_members(graph, normalization, activation):
     taus, rows = torch.randn(5, 3, generator=generator(3), dtype=torch.float64) / 3, torch.tensor([4, 0, 9])
-    outputs = layer(normalization, activation).population(graph.x, sparse(dense(graph).T), rows)(taus)
+    diffusion = layer(normalization, activation)
+    laplacian = diffusion.laplacian(graph.edge_index, graph.edge_weight, graph.num_nodes)
+    outputs = diffusion.population(graph.x, laplacian, rows)(taus)
     for tau, output in zip(taus, outputs, strict=True):
         torch.testing.assert_close(output, formula(graph, tau, normalization, activation)[rows])
 

@@ -1,0 +1,25 @@
+"""Row-wise tensor code on large inputs."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+# Elements in a block. On the CPU its intermediates stay in the cache and are never fresh pages.
+CPU_BLOCK, GPU_BLOCK = 2**19, 2**26
+
+
+def by_blocks(function: Callable[..., tuple[Tensor, ...]], *inputs: Tensor) -> tuple[Tensor, ...]:
+    """``function(*inputs)`` for a function that treats each row alone, a block of rows at a time."""
+    num_rows, size = len(inputs[0]), inputs[0].numel()
+    block = CPU_BLOCK if inputs[0].is_cpu else GPU_BLOCK
+    if size <= block or torch.compiler.is_compiling():
+        return function(*inputs)
+    step = max(block * num_rows // size, 1)
+    outputs: list[Tensor] = []
+    for first in range(0, num_rows, step):
+        parts = function(*(tensor[first : first + step] for tensor in inputs))
+        outputs = outputs or [part.new_empty(num_rows, *part.shape[1:]) for part in parts]
+        for output, part in zip(outputs, parts, strict=True):
+            output[first : first + step] = part
+    return tuple(outputs)
