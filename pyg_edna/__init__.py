@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pyg_edna.aligners import EDNA, Aligner, FinalP, Moana
+    from pyg_edna.analysis import merged_network, predict_edges, transfer_labels
     from pyg_edna.api import align
     from pyg_edna.clusters import cluster_levels
     from pyg_edna.data import Alignment, PairData
+    from pyg_edna.distributed import align_many
     from pyg_edna.evolve import Evolution
     from pyg_edna.io import read_graph
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "EDNA",
     "Aligner",
@@ -21,24 +23,32 @@ __all__ = [
     "Moana",
     "PairData",
     "align",
+    "align_many",
     "cluster_levels",
+    "merged_network",
+    "predict_edges",
     "read_graph",
+    "transfer_labels",
 ]
 
 # Names load on first use, so that the command line can answer --help without importing torch.
 _HOMES = {
     "align": "api",
-    "Aligner": "aligners",
+    "align_many": "distributed",
+    "read_graph": "io",
+    "Alignment": "data",
+    "PairData": "data",
     "EDNA": "aligners",
     "FinalP": "aligners",
     "Moana": "aligners",
-    "cluster_levels": "clusters",
-    "Alignment": "data",
-    "PairData": "data",
+    "Aligner": "aligners",
     "Evolution": "evolve",
-    "read_graph": "io",
+    "cluster_levels": "clusters",
+    "transfer_labels": "analysis",
+    "predict_edges": "analysis",
+    "merged_network": "analysis",
 }
-_MODULES = ("baselines", "datasets", "io", "metrics", "nn", "transforms")
+_MODULES = ("baselines", "datasets", "io", "metrics", "nn", "transforms", "viz")
 
 
 def __getattr__(name: str) -> Any:

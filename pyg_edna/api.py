@@ -1,15 +1,20 @@
 """The front door."""
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-from torch_geometric.data import Data
+import torch
 
 from pyg_edna.aligners import EDNA, Aligner, FinalP, Moana
 from pyg_edna.aligners.base import Progress
-from pyg_edna.data.checks import check_choice
+from pyg_edna.data import Alignment
+from pyg_edna.data.checks import check_choice, check_device
 from pyg_edna.data.problem import Start
+from pyg_edna.io.convert import GraphLike, PairsLike, PriorLike, as_anchors, as_graphs, as_pairs, as_prior
 
 METHODS: dict[str, Callable[..., Aligner]] = {
     "edna": EDNA,
@@ -20,43 +25,63 @@ METHODS: dict[str, Callable[..., Aligner]] = {
 
 
 def align(
-    source: Data,
-    target: Data | None = None,
-    anchors: Tensor | None = None,
-    prior: Tensor | None = None,
+    source: GraphLike,
+    target: GraphLike | None = None,
+    anchors: PairsLike | None = None,
+    prior: PriorLike | None = None,
     method: str | Aligner = "edna",
     seed: int = 0,
     *,
-    start: Start | None = None,
+    start: Start | PairsLike | None = None,
     min_confidence: float = 0.0,
+    device: torch.device | str | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Any:
     """Find which node of ``target`` each node of ``source`` is.
 
     Args:
-        source: A graph. Its ``x``, ``node_type``, ``edge_weight`` and ``edge_type`` are used when
+        source: A PyG ``Data``, a networkx graph, a SciPy sparse matrix, a DataFrame of edges or a
+            path. A ``Data``'s ``x``, ``node_type``, ``edge_weight`` and ``edge_type`` are used when
             present, and an asymmetric ``edge_index`` is directed. Or a ``PairData`` or a batch of
             them, with no ``target``.
         target: The other graph.
-        anchors: Known pairs ``[2, K]``.
-        prior: Scores ``[num_source, num_target]``, sparse or dense, on any scale; higher is likelier.
+        anchors: Known pairs: ids ``[2, K]``, or by name a dict, a list of pairs, a DataFrame or a path.
+        prior: Scores on any scale; higher is likelier. A sparse or dense ``[num_source, num_target]``,
+            or by name a DataFrame or a path with source, target and score.
         method: ``"edna"``, ``"edna-paper"``, ``"final-p"``, ``"moana"``, or a configured aligner.
         seed: The same seed gives the same result on the CPU.
-        start: Where to begin: an ``Alignment``, a matching ``[num_source]``, pairs ``[2, K]``, or a
-            tuple of embeddings of the source and the target.
+        start: Where to begin: an ``Alignment``, a matching ``[num_source]``, pairs in any form that
+            ``anchors`` takes, or a tuple of embeddings of the source and the target.
         min_confidence: Nodes with less confidence are left unmatched.
+        device: Where to compute. By default, where the graphs are.
         progress: Called with the name of the stage and the share of it that is done.
         settings: Arguments for the named method's class, such as ``effort`` or ``soft_anchors``.
 
     Returns:
         An :class:`Alignment`, or for a batch a list with one for each pair.
     """
+    aligner = configured(method, **settings)
+    files = tuple(
+        str(Path(given).resolve()) for given in (anchors, prior, start) if isinstance(given, str | PathLike)
+    )
+    graphs: tuple[Any, Any] = source, None
+    if target is not None:
+        graphs = as_graphs(source, target)
+        anchors, prior = as_anchors(anchors, *graphs), as_prior(prior, *graphs)
+        start = as_pairs(start, *graphs, "start")
+    if device is not None:  # on copies, as Data.to works in place
+        graphs = tuple(graph and copy(graph).to(check_device("device", device)) for graph in graphs)
+    result = aligner(
+        *graphs, anchors, prior, seed, start=start, min_confidence=min_confidence, progress=progress
+    )
+    return replace(result, inputs=result.inputs + files) if isinstance(result, Alignment) else result
+
+
+def configured(method: str | Aligner, **settings: Any) -> Aligner:
     if not isinstance(method, Aligner):
         check_choice("method", method, METHODS)
-        method = METHODS[method](**settings)
-    elif settings:
+        return METHODS[method](**settings)
+    if settings:
         raise TypeError(f"method is already configured: pass {', '.join(settings)} to its class instead")
-    return method(
-        source, target, anchors, prior, seed, start=start, min_confidence=min_confidence, progress=progress
-    )
+    return method

@@ -7,17 +7,27 @@ nodes can be right. Edge scores ignore weights, self-loops and repeated edges.
 """
 
 import math
+from typing import NamedTuple
 
+import pandas as pd
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_edna import kernels
-from pyg_edna.data import Alignment, Candidates, Csr, Graph, Level
-from pyg_edna.data.checks import check_count, check_finite, check_matching, check_pairs, check_share
+from pyg_edna.data import Alignment, Candidates, Csr, Level
+from pyg_edna.data.checks import check_count, check_finite, check_pairs, check_share
+from pyg_edna.data.components import components
+from pyg_edna.data.names import Labels, label_table
 from pyg_edna.data.segments import segment_max
+from pyg_edna.overlay import Overlay, matching_of
 
 Ranking = Alignment | Candidates | Tensor
+
+
+class Component(NamedTuple):
+    nodes: int
+    edges: int
 
 
 def accuracy(alignment: Alignment | Tensor, truth: Tensor) -> float:
@@ -27,7 +37,7 @@ def accuracy(alignment: Alignment | Tensor, truth: Tensor) -> float:
         alignment: An alignment, or the partner of each source node with -1 for none.
         truth: The true pairs ``[2, K]``, or the true partner of each source node with -1 for unknown.
     """
-    matching = _matching(alignment)
+    matching = matching_of(alignment)
     source, target = _truth(truth, len(matching), alignment, matching.device)
     return float((matching[source] == target).double().mean())
 
@@ -82,26 +92,66 @@ def symmetric_substructure_score(alignment: Alignment | Tensor, source: Data, ta
 
 def edge_scores(alignment: Alignment | Tensor, source: Data, target: Data) -> dict[str, float]:
     """EC, ICS and S3 in one pass. Each is 0 where there is no edge to conserve."""
-    left, right = Graph.from_data(source, "source").adj, Graph.from_data(target, "target").adj
-    matching = check_matching("matching", _matching(alignment), left.num_rows, right.num_rows).to(
-        left.col.device
-    )
-    row, col = matching[left.row], matching[left.col]
-    images = kernels.find(right, row[row >= 0], col[row >= 0])
-    conserved = len(images[images >= 0].unique())
-    is_matched = matching[matching >= 0].bincount(minlength=right.num_rows) > 0
+    overlay = Overlay.of(alignment, source, target)
+    conserved, left, right = int(overlay.in_source.sum()), overlay.source.adj, overlay.target.adj
+    is_matched = overlay.inverse >= 0
     induced = int((is_matched[right.row] & is_matched[right.col]).sum())
-    totals = {"EC": len(row), "ICS": induced, "S3": len(row) + induced - conserved}
+    totals = {"EC": len(left.col), "ICS": induced, "S3": len(left.col) + induced - conserved}
     return {name: conserved / max(total, 1) for name, total in totals.items()}
+
+
+def largest_conserved_component(alignment: Alignment | Tensor, source: Data, target: Data) -> Component:
+    """LCCS: the ``nodes`` and ``edges`` of the connected piece that has the most conserved edges."""
+    overlay = Overlay.of(alignment, source, target)
+    conserved = overlay.target.adj.keep(overlay.in_source)
+    if not len(conserved.col):
+        return Component(0, 0)
+    label = components(conserved.both_ways())
+    edges, largest = label[conserved.row].bincount().max(0)
+    return Component(int((label == largest).sum()), int(edges) // (1 if overlay.directed else 2))
+
+
+def neighborhood_consistency(alignment: Alignment | Tensor, source: Data, target: Data) -> float:
+    """MNC: the mean Jaccard index of a node's neighbours' partners and its partner's neighbours.
+
+    The mean is over the source nodes, and an unmatched one scores 0. Direction is ignored.
+    """
+    overlay = Overlay.of(alignment, source, target)
+    left, right, matching = overlay.source.links, overlay.target.links, overlay.matching
+    left = left.keep((matching[left.row] >= 0) & (matching[left.col] >= 0))
+    mapped = Csr.indicator(left.row, matching[left.col], (left.num_rows, right.num_rows))
+    shared = mapped.with_value(kernels.find(right, matching[mapped.row], mapped.col).ge(0).double()).sum()
+    union = mapped.counts + right.counts[matching] - shared
+    return float((shared / union).where(union > 0, 1).where(matching >= 0, 0).mean())
+
+
+def go_consistency(
+    alignment: Alignment | pd.DataFrame, source_labels: Labels, target_labels: Labels
+) -> float:
+    """The mean Jaccard index of the partners' GO terms, or any labels, where both partners have some.
+
+    Terms count as they are listed, without their ancestors in the ontology.
+
+    Args:
+        alignment: An alignment, or a table with ``source`` and ``target`` names.
+    """
+    pairs = (alignment.to_dataframe() if isinstance(alignment, Alignment) else alignment).dropna(
+        subset="target"
+    )
+    sides = (source_labels, "source"), (target_labels, "target")
+    terms = {
+        side: label_table(labels).groupby("node").label.agg(list).reindex(pairs[side])
+        for labels, side in sides
+    }
+    sets = pd.DataFrame({side: lists.to_numpy() for side, lists in terms.items()}).dropna().map(set)
+    if sets.empty:
+        raise ValueError("no match has labels on both sides")
+    return sum(len(a & b) / len(a | b) for a, b in zip(sets.source, sets.target, strict=True)) / len(sets)
 
 
 def _credit(ranking: Ranking, truth: Tensor, k: int) -> Tensor:
     ahead, tied = _ranks(ranking, truth)
     return (k - ahead).clamp(min=0).minimum(tied) / tied.clamp(min=1).double()
-
-
-def _matching(alignment: Alignment | Tensor) -> Tensor:
-    return alignment.matching if isinstance(alignment, Alignment) else check_matching("matching", alignment)
 
 
 def _truth(truth: Tensor, num_sources: int, scored: Ranking, device: torch.device) -> Tensor:

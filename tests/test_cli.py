@@ -139,3 +139,29 @@ def test_cluster_matches(method):
         for a, b in truth.items()
     ]
     assert sum(agree) > 90
+
+
+def test_every_output_and_what_follows_from_them():
+    truth = write_pair(social(100), 0.05)
+    write("go.tsv", [(name, f"GO:{k % 5}") for k, name in enumerate(truth)])
+    write("go_b.tsv", [(name, f"GO:{k % 5}") for k, name in enumerate(truth.values())])
+    outputs = "--report r.html --candidates top.xlsx --predictions new.tsv --network n.graphml --save all.npz"
+    assert run(f"align a.tsv b.tsv -o out.tsv {outputs}").exit_code == 0
+    assert all(Path(name).stat().st_size for name in outputs.split()[1::2])
+    lost = len(Path("a.tsv").read_bytes().splitlines()) - len(Path("b.tsv").read_bytes().splitlines())
+    assert Path("new.tsv").read_text("utf-8").count("\ntarget\t") == lost
+    assert "GO consistency: 100.0%" in run("evaluate a.tsv b.tsv all.npz --go go.tsv go_b.tsv").output
+    for alignment in "out.tsv", "all.npz", "truth.tsv":
+        assert "100 labels to 100 nodes" in run(f"transfer {alignment} go.tsv -o moved.tsv").output
+        moved = {
+            tuple(line.split("\t")[:2]) for line in Path("moved.tsv").read_text("utf-8").splitlines()[1:]
+        }
+        assert moved == {tuple(line.split("\t")) for line in Path("go_b.tsv").read_text().splitlines()}
+
+
+def test_only_what_both_graphs_have_is_used():
+    write("a.tsv", [("# Directed graph",), *((u, v, 1 + u) for u, v in social(50).edges)])
+    write("b.tsv", social(50).edges)
+    output = run("align a.tsv b.tsv -o out.tsv").output
+    assert "only the source has weights" in output and "(left out: the weights, the direction)" in output
+    assert matches() == {str(k): str(k) for k in range(50)}

@@ -1,14 +1,18 @@
 """The examples and the Python blocks of the docs run, and show what they claim."""
 
-import json
 import re
 import runpy
+import shutil
 import tomllib
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
+from click.testing import CliRunner
 
 from pyg_edna.api import METHODS
+from pyg_edna.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -40,10 +44,38 @@ def test_code_in_the_docs(page, tmp_path, monkeypatch):
     exec("\n".join(blocks), {})
 
 
-def test_the_notebook(capsys):
-    cells = json.loads((ROOT / "notebooks" / "first_alignment.ipynb").read_text("utf-8"))["cells"]
-    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), {})
-    assert ", better than chance" in capsys.readouterr().out
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_run_and_draw(path, tmp_path):
+    notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+def test_the_api_reference_is_current():
+    built = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["build"]()
+    assert built == (ROOT / "docs" / "api.md").read_text("utf-8"), "run python docs/build_api.py"
+
+
+def test_the_walkthrough_prints_what_it_shows(data_folder, tmp_path, monkeypatch):
+    shutil.copytree(data_folder / "pairs" / "yeast_human_go", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "yeast-and-human.md").read_text("utf-8").replace("\\\n", "")
+    sessions = re.findall(r"\$ pyg-edna (.*)\n([^$`]*)", page)
+    assert len(sessions) == 3
+    for line, shown in sessions:
+        printed = CliRunner().invoke(main, line.split(), catch_exceptions=False).output
+        # Figures differ a little between processors.
+        assert re.sub(r"[\d.,]+", "#", printed) == re.sub(r"[\d.,]+", "#", shown)
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
 def test_the_config_states_the_paper_methods_settings():

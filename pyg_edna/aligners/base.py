@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
+from pyg_edna import __version__
 from pyg_edna.data import Alignment, Candidates, Level, Problem, Random
 from pyg_edna.data.checks import check_share
 from pyg_edna.data.problem import Start
@@ -86,6 +87,7 @@ class Aligner(torch.nn.Module, ABC):
         with torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
             solution = self.solve(problem, Random(seed, problem.device), progress or (lambda *_: None))
         settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}
+        settings["version"] = __version__
         results = list(_split(solution, problem, min_confidence, settings))
         return results if problem.source.data.batch is not None else results[0]
 
@@ -102,7 +104,7 @@ def _split(
     solution: Solution, problem: Problem, minimum: float, settings: dict[str, Any]
 ) -> Iterator[Alignment]:
     """One alignment per pair, in that pair's own node ids."""
-    source_ptr, target_ptr = (offsets(graph.batch.bincount()) for graph in (problem.source, problem.target))
+    source_ptr, target_ptr = (offsets(graph.sizes) for graph in (problem.source, problem.target))
     shift, kept = (
         target_ptr[problem.source.batch],
         (solution.matching >= 0) & (solution.confidence >= minimum),
@@ -113,12 +115,29 @@ def _split(
     )
     index = (solution.candidates.index - shift[:, None]).clamp(min=-1)
     spans = [[slice(*ends) for ends in pairwise(ptr.tolist())] for ptr in (source_ptr, target_ptr)]
-    for rows, cols, verdict in zip(*spans, solution.better_than_chance.tolist(), strict=True):
+    verdicts = solution.better_than_chance.tolist()
+    for number, (rows, cols, verdict) in enumerate(zip(*spans, verdicts, strict=True)):
         candidates = Candidates(index[rows], solution.candidates.score[rows], cols.stop - cols.start)
         levels = tuple(_level_of_pair(level, rows, cols) for level in solution.levels)
-        yield Alignment(
-            matching[rows], confidence[rows], candidates, verdict, levels, solution.history, settings
-        )
+        found = matching[rows], confidence[rows], candidates, verdict, levels, solution.history
+        yield Alignment(*found, **_provenance(problem, number, settings))
+
+
+def _provenance(problem: Problem, number: int, settings: dict[str, Any]) -> dict[str, Any]:
+    """What the readers noted on the graphs of the pair ``number``."""
+    fields: dict[str, Any] = {"settings": dict(settings), "inputs": ()}
+    for side, graph in ("source", problem.source), ("target", problem.target):
+        notes = {key: graph.data[key] for key in ("node_names", "summary", "path") if key in graph.data}
+        if notes and graph.data.batch is not None:
+            notes = {key: value[number] for key, value in notes.items() if len(value) == problem.num_pairs}
+        # PyG's transforms may drop nodes and leave their names.
+        if isinstance(names := notes.get("node_names"), list) and len(names) == graph.sizes[number]:
+            fields[f"{side}_names"] = names
+        if isinstance(notes.get("summary"), str):
+            fields["settings"][side] = notes["summary"]
+        if isinstance(notes.get("path"), str):
+            fields["inputs"] += (notes["path"],)
+    return fields
 
 
 def _level_of_pair(level: Level, rows: slice, cols: slice) -> Level:

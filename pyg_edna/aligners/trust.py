@@ -11,12 +11,12 @@ from pyg_edna.baselines import Signature
 from pyg_edna.consensus import Election, Fit, Run
 from pyg_edna.consensus.survival import images
 from pyg_edna.data import Candidates, Problem, Random
+from pyg_edna.data.alignment import SURE
 from pyg_edna.data.components import components
 from pyg_edna.data.segments import segment_max, segment_sum
 from pyg_edna.evidence import Classes, Evidence, gather
 from pyg_edna.matching import match_classes, node_candidates
 
-SURE = 0.9
 MIN_SURE_SHARE = 0.05  # unrelated graphs stay well below this share of sure nodes
 MIN_SURE_NODES = 3  # in a small graph, a hub or two always are
 AGREED = 0.5  # most runs have it

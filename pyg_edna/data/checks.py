@@ -1,6 +1,7 @@
 """Checks of users' input, with errors that name the parameter, what is allowed and what came."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from numbers import Integral
 
 import torch
@@ -85,9 +86,8 @@ def check_prior(prior: object, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
     # Among negative scores, such as negated distances, a zero is a high score and not a gap.
     listed = (value != 0) | (value < 0).any()
     index = listed.nonzero().T if is_dense else matrix.indices()[:, listed]
-    return check_index("prior", index, *shape), value[listed] if value.dtype == torch.float64 else value[
-        listed
-    ].float()
+    value = value[listed]
+    return check_index("prior", index, *shape), value if value.dtype == torch.float64 else value.float()
 
 
 def check_count(name: str, value: int, minimum: int = 1) -> int:
@@ -102,6 +102,22 @@ def check_share(name: str, value: float) -> float:
     return value
 
 
+def check_device(name: str, value: torch.device | str) -> torch.device:
+    try:
+        return torch.empty(0, device=value).device
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"{name} {value} cannot be used: {str(error).splitlines()[0]}") from error
+
+
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in tuple(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
+
+
+def check_keys(what: str, keys: Iterable[object], known: Collection[str]) -> None:
+    """Refuse an unknown key, and suggest the one that was meant."""
+    for key in keys:
+        if key not in known:
+            close = get_close_matches(str(key), known, n=1)
+            advice = f"did you mean {close[0]!r}?" if close else f"the choices are {', '.join(known)}"
+            raise ValueError(f"{what} {key!r} is unknown: {advice}")

@@ -93,6 +93,10 @@ class Csr:
         col, order = self.col.sort(stable=True)
         return Csr.from_sorted(col, self.row[order], self.value[order], (self.num_cols, self.num_rows))
 
+    def both_ways(self) -> Csr:
+        """A one for each entry of a square matrix and for its mirror image."""
+        return Csr.indicator(torch.cat([self.row, self.col]), torch.cat([self.col, self.row]), self.shape)
+
     def with_value(self, value: Tensor) -> Csr:
         """The same pattern with other values."""
         matrix = Csr(self.ptr, self.col, value, self.num_cols)

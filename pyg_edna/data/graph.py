@@ -79,6 +79,11 @@ class Graph:
         return self.adj.num_rows
 
     @cached_property
+    def sizes(self) -> Tensor:
+        """The number of nodes in each graph of the batch."""
+        return self.batch.bincount()
+
+    @cached_property
     def directed(self) -> bool:
         """Whether some edge lacks a reverse edge of the same weight and type."""
         adj, n = self.adj, self.num_nodes
@@ -95,7 +100,7 @@ class Graph:
         """A one for each edge, in both directions."""
         adj = self.adj
         if self.directed:
-            return Csr.indicator(torch.cat([adj.row, adj.col]), torch.cat([adj.col, adj.row]), adj.shape)
+            return adj.both_ways()
         return adj.with_value(torch.ones_like(adj.col, dtype=torch.float32)) if self.weighted else adj
 
 

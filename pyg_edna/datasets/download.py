@@ -5,7 +5,8 @@ import shutil
 import urllib.request
 from http.client import HTTPException
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from pyg_edna.files import drafted
 
 TIMEOUT = 60  # seconds without a byte
 
@@ -14,8 +15,7 @@ def fetch(url: str, sha256: str, path: Path) -> None:
     """Download ``url`` to ``path``, unless a file is there already."""
     if path.exists():
         return
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder) / path.name
+    with drafted(path) as draft:
         try:
             with urllib.request.urlopen(url, timeout=TIMEOUT) as response, draft.open("wb") as file:
                 shutil.copyfileobj(response, file)
@@ -23,7 +23,6 @@ def fetch(url: str, sha256: str, path: Path) -> None:
             raise OSError(f"the download failed ({error}): {_remedy(url, path)}") from error
         if _digest(draft) != sha256:
             raise OSError(f"the download is corrupt (wrong SHA-256): {_remedy(url, path)}")
-        draft.replace(path)
 
 
 def verify(url: str, sha256: str, path: Path) -> None:

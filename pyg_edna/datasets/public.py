@@ -16,6 +16,7 @@ from torch_geometric.data import Data, InMemoryDataset
 
 from pyg_edna.data import PairData, Random
 from pyg_edna.datasets.download import fetch, verify
+from pyg_edna.files import drafted
 from pyg_edna.io import read_graph
 from pyg_edna.transforms import NoisyCopy
 from pyg_edna.transforms.pairs import shuffled
@@ -62,9 +63,8 @@ class PublicPairs(InMemoryDataset):
             verify(*file)
         random = Random(0)
         pairs = [shuffled(pair, random) for pair in self.pairs()]
-        draft = f"{self.processed_paths[0]}.part"
-        self.save([self.pre_transform(pair) for pair in pairs] if self.pre_transform else pairs, draft)
-        os.replace(draft, self.processed_paths[0])
+        with drafted(self.processed_paths[0]) as draft:
+            self.save(list(map(self.pre_transform, pairs)) if self.pre_transform else pairs, str(draft))
 
     @abstractmethod
     def pairs(self) -> Iterator[PairData]: ...

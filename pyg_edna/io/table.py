@@ -1,68 +1,108 @@
-"""Text tables as people save them, read with every cell kept as text."""
+"""A file's cells, and what can be asked of them whatever they are about."""
 
+from __future__ import annotations
+
+import csv
 import re
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from io import StringIO
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pandas.io.common import get_handle
+import pyarrow as pa
 
-DELIMITERS = ("\t", ";", ",")  # in order of trust: a comma may also be a decimal point or part of a name
-SAMPLE_CHARACTERS = 65_536
-OTHER_FORMATS = {".gml", ".graphml", ".gw", ".mitab", ".mtx", ".net", ".sif", ".xls", ".xlsx", ".xml"}
+from pyg_edna.io.cells import DATE, SAMPLE_ROWS, WORKBOOKS, sheet_cells, text_cells
+from pyg_edna.io.text import read_text
+
+NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 HEADER_WORDS = re.compile(
     r"(source|target|src|dst|tgt|from|to|head|tail|bait|prey|node|vertex|protein|gene|interactor|symbol|name|id)"
     r"([ _.-]?(node|id|name|symbol))*[ _.-]?[12ab]?",
     re.IGNORECASE,
 )
+END_TITLES = (("source", "target"), ("from", "to"), ("protein1", "protein2"), ("node1", "node2"))
+WEIGHT_TITLES = ("weight", "combined_score", "score")
+NUM_SHOWN_CELLS = 20
 
 
 @dataclass(frozen=True)
 class Table:
-    """The cells of a file, with columns numbered from 0 and the header, if any, still in the first row."""
+    """Columns are numbered from 0, and the header, if any, is still in the first row.
+
+    Attributes:
+        comments: The comment lines that the file starts with, where some formats describe themselves.
+    """
 
     path: Path
     cells: pd.DataFrame
+    comments: str = ""
 
     @classmethod
-    def read(cls, path: str | Path) -> "Table":
-        """Read UTF-8 text, which may be compressed, without its comments, empty rows and title."""
-        path = Path(path)
-        if other := OTHER_FORMATS & {suffix.lower() for suffix in path.suffixes[-2:]}:
-            raise ValueError(f"{path}: {other.pop()} files are not read; save it as a table of text")
+    def read(cls, path: str | Path, sheet: str | None = None, marked_names: bool = False) -> Table:
+        """A workbook or delimited text, without empty columns."""
+        if (path := Path(path)).suffix.lower() not in WORKBOOKS:
+            return cls.parse(path, read_text(path), marked_names=marked_names).compact()
         try:
-            with get_handle(path, "r", encoding="utf-8-sig", compression="infer") as handles:
-                text = handles.handle.read()
-        except UnicodeDecodeError as error:
-            raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-        except EOFError as error:
-            raise ValueError(f"{path} is cut short: {error}") from error
-        if "\0" in text:
-            raise ValueError(f"{path} holds NUL bytes, so it is not UTF-8 text: save it as UTF-8")
-        text = _without_comments(text.replace("\r\n", "\n").replace("\r", "\n"))
-        lines = [line for line in text[:SAMPLE_CHARACTERS].split("\n") if line.strip()]
-        if not lines:
-            raise ValueError(f"{path} has no rows")
-        delimiter = next((d for d in DELIMITERS if 2 * sum(d in line for line in lines) > len(lines)), r"\s+")
+            return cls(path, sheet_cells(path, sheet)).compact()
+        except csv.Error as error:
+            raise ValueError(f"{path}: {error}") from error
+
+    @classmethod
+    def parse(cls, path: Path, text: str, quoted: bool = True, marked_names: bool = False) -> Table:
         try:
-            return cls(path, _parse(text, lines, delimiter))
-        except pd.errors.ParserError as error:
-            raise ValueError(f"{path}: {str(error).rpartition('error: ')[2].strip()}") from error
+            cells = text_cells(text, quoted, marked_names)
+        except (csv.Error, pa.ArrowInvalid) as error:
+            raise ValueError(f"{path}: {error}") from error
+        comments = re.match(r"(?:(?:[#%].*)?\n)*", text)
+        return cls(path, cells, comments[0] if comments else "")
 
     @property
     def width(self) -> int:
         return self.cells.shape[1]
 
-    def body(self, has_header: bool) -> "Table":
-        return Table(self.path, self.cells.iloc[int(has_header) :])
+    @cached_property
+    def first(self) -> list[str]:
+        return self.cells.iloc[0].tolist()
+
+    def rows(self, chosen: slice | np.ndarray) -> Table:
+        return Table(self.path, self.cells.iloc[chosen], self.comments)
+
+    def body(self, has_header: bool = True) -> Table:
+        return self.rows(slice(int(has_header), None))
+
+    def columns(self, chosen: Sequence[int]) -> Table:
+        return Table(self.path, self.cells[list(chosen)].set_axis(range(len(chosen)), axis=1), self.comments)
+
+    def compact(self) -> Table:
+        return self.columns([column for column in self.cells if (self.cells[column] != "").any()])
+
+    def without_row_numbers(self) -> Table:
+        """Without the untitled column of integers that pandas and R put first."""
+        is_untitled = self.width > 2 and self.first[0] == "" and all(self.first[1:])
+        if is_untitled and self.cells[0].iloc[1:SAMPLE_ROWS].str.fullmatch("[0-9]+").all():
+            return self.columns(range(1, self.width))
+        return self
+
+    def column(self, column: str | int) -> int:
+        """The place of a column that is given by its title or by its number from 1."""
+        if str(column).isdecimal() and 1 <= int(column) <= self.width:
+            return int(column) - 1
+        if column not in self.first:
+            raise ValueError(f"{self.path} has no column {column!r}; its first row is {shown(self.first)}")
+        return self.first.index(str(column))
 
     def names(self, column: int) -> pd.Series:
         names = self.cells[column]
-        if (empty := names == "").any():
-            raise self.error(names.index[empty][0], f"column {column + 1} is empty")
+        faults = {
+            "is empty": names == "",
+            "holds a date, which a spreadsheet may have made of a name": names.str.startswith(DATE),
+            "runs over several lines, so a quote may be unclosed": names.str.contains("\n", regex=False),
+        }
+        for fault, rows in faults.items():
+            if rows.any():
+                raise self.error(names.index[rows][0], f"column {column + 1} {fault}")
         return names
 
     def numbers(self, column: int) -> np.ndarray:
@@ -79,58 +119,39 @@ class Table:
 
     def looks_like_header(self, name_columns: list[int]) -> bool:
         """Whether the first row has the usual titles, or words above a column of numbers."""
-        first, sample = self.cells.iloc[0], self.cells.iloc[1:1000]
+        first, sample = self.first, self.cells.iloc[1:SAMPLE_ROWS]
         if all(HEADER_WORDS.fullmatch(first[column]) for column in name_columns):
-            return not sample[name_columns].isin(set(first[name_columns])).to_numpy().any()
-        is_word = np.isnan(as_numbers(first)) & (first != "").to_numpy()
+            return not sample[name_columns].isin({first[c] for c in name_columns}).to_numpy().any()
+        is_word = np.isnan(as_numbers(self.cells.iloc[0]))
         above_numbers = [
-            c for c in self.cells if is_word[c] and len(sample) and np.isfinite(as_numbers(sample[c])).all()
+            c
+            for c in self.cells
+            if first[c] and is_word[c] and len(sample) and np.isfinite(as_numbers(sample[c])).all()
         ]
         return set(above_numbers) >= set(name_columns) or any(
-            c not in name_columns and first[c].lower() not in ("na", "nan", "n/a", "null")
+            c not in name_columns and first[c].lower() not in ("na", "nan", "n/a", "null", "inf", "-inf")
             for c in above_numbers
         )
 
     def error(self, row: int, cause: str) -> ValueError:
-        return ValueError(f"{self.path}: in the row {self.cells.loc[row].tolist()}, {cause}")
+        return ValueError(f"{self.path}: in the row {shown(self.cells.loc[row].tolist())}, {cause}")
+
+
+def titled_columns(titles: Sequence[object]) -> list[int]:
+    """The two ends of an edge and its weight, as far as unmistakable titles tell."""
+    lower = [str(title).lower() for title in titles]
+    ends = next((pair for pair in END_TITLES if all(lower.count(title) == 1 for title in pair)), ())
+    weight = [title for title in WEIGHT_TITLES if ends and title in lower][:1]
+    return [lower.index(title) for title in (*ends, *weight)]
 
 
 def as_numbers(cells: pd.Series) -> np.ndarray:
     """NaN where a cell is not a number. A comma is a decimal point."""
-    return pd.to_numeric(cells.str.replace(",", ".", regex=False), errors="coerce").to_numpy(
-        float, na_value=np.nan
-    )
+    cells = cells.str.replace(",", ".", regex=False)
+    numbers = pa.array(cells.where(cells.str.fullmatch(NUMBER)), pa.large_string()).cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False)
 
 
-def _without_comments(text: str) -> str:
-    """Blank the lines that start with # or %, unless other cells start that way too, as hashtags do."""
-    for mark in "#%":
-        if mark in text:
-            in_names = re.search(rf"(?m)^[^#%\n]+[\t;, ]{mark}\w", text)
-            text = re.sub(f"(?m)^{mark}" + (r"(?!\w).*" if in_names else ".*"), "", text)
-    return text
-
-
-def _parse(text: str, lines: list[str], delimiter: str) -> pd.DataFrame:
-    counts = [len(re.split(delimiter, line)) for line in lines]
-    options = {
-        "header": None,
-        "dtype": object,
-        "na_filter": False,
-        "skipinitialspace": True,
-        "index_col": False,
-    }
-    # One spare column shows up a row that is longer than the rest.
-    cells = pd.read_csv(StringIO(text), sep=delimiter, names=range(max(counts) + 1), **options)
-    if re.search(r"(?m) [\t;,]| $", text):
-        cells = cells.apply(lambda column: column.str.strip(" "))
-    filled = (cells != "").to_numpy()
-    sizes = filled.sum(1)
-    usual = Counter(sizes[sizes > 0][:1000].tolist()).most_common(1)
-    if not usual:
-        raise pd.errors.ParserError("every cell is empty")
-    # A title fills one cell, or with spaces for delimiters any other number than the rows below it.
-    is_row = sizes == usual[0][0] if delimiter == r"\s+" else sizes >= min(usual[0][0], 2)
-    kept = (sizes > 0) & (np.arange(len(sizes)) >= is_row.argmax())
-    cells = cells.loc[kept, filled[kept].any(0)]
-    return cells.set_axis(range(cells.shape[1]), axis=1)
+def shown(cells: list[str]) -> str:
+    visible = [cell.lstrip(DATE)[:80] for cell in cells[:NUM_SHOWN_CELLS]]
+    return str(visible + ["..."] * (len(cells) > NUM_SHOWN_CELLS))

@@ -1,26 +1,21 @@
-"""Results as tab-separated text, in the user's names."""
+"""Results as tables and networks, in the user's names."""
 
-import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import numpy as np
+import networkx as nx
 import pandas as pd
+import xlsxwriter
 from torch_geometric.data import Data
 
-from pyg_edna.data import Alignment, Level
+from pyg_edna.data import Level
+from pyg_edna.files import check_output, drafted
+from pyg_edna.io.text import suffix_of
 
-
-def matches_table(alignment: Alignment, source: Data, target: Data) -> pd.DataFrame:
-    """One row for each source node, the most confident first. An unmatched node has an empty target."""
-    partners = np.array([*target.node_names, ""], dtype=object)[alignment.matching.cpu().numpy()]
-    columns = {
-        "source": source.node_names,
-        "target": partners,
-        "confidence": alignment.confidence.cpu().numpy(),
-    }
-    return pd.DataFrame(columns).sort_values("confidence", ascending=False, kind="stable")
+MAX_SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header
+DIGITS = 4
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def clusters_table(levels: Iterable[Level], source: Data, target: Data) -> pd.DataFrame:
@@ -48,24 +43,53 @@ def clusters_table(levels: Iterable[Level], source: Data, target: Data) -> pd.Da
     return pd.concat(tables)
 
 
-def check_output(path: Path, others: Iterable[Path] = ()) -> None:
-    """Refuse a path that cannot take a table, or that would replace one of ``others``."""
-    if path.suffix.lower() in (".csv", ".xls", ".xlsx"):
-        raise ValueError(f"{path}: the output is tab-separated text, so name it .tsv")
-    if not os.access(path.resolve().parent, os.W_OK) or not path.resolve().parent.is_dir():
-        raise ValueError(f"{path}: the folder {path.parent} does not exist or cannot be written to")
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a regular file")
-    for other in others:
-        if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-            raise ValueError(f"{path} would replace {other}: choose another name")
+def check_table(path: Path, inputs: Iterable[str | Path] = (), num_rows: int = 0) -> None:
+    """Refuse a path that cannot take a table."""
+    check_output(path, inputs)
+    is_sheet = path.suffix.lower() == ".xlsx"
+    if not is_sheet and suffix_of(path) in (".csv", ".xls", ".xlsx", ".ods", ".npz", ".html", ".graphml"):
+        raise ValueError(
+            f"{path}: name it .tsv for tab-separated text, or .xlsx for a spreadsheet that keeps names"
+        )
+    if is_sheet and num_rows > MAX_SHEET_ROWS:
+        raise ValueError(f"{path}: a sheet holds {MAX_SHEET_ROWS:,} rows, not {num_rows:,}: name it .tsv")
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
-    """Write the whole file or nothing. A name that ends in .gz is compressed."""
-    check_output(Path(path))
-    path = Path(path).resolve()
-    with TemporaryDirectory(dir=path.parent, prefix=".pyg-edna-") as folder:
-        draft = Path(folder) / path.name
-        table.to_csv(draft, sep="\t", index=False, float_format="%.4g", lineterminator="\n")
-        draft.replace(path)
+    """Write tab-separated text with exact names, or a spreadsheet if ``path`` ends in ``.xlsx``.
+
+    A name that ends in ``.gz`` is compressed. The file is written whole or not at all.
+    """
+    check_table(path := Path(path), table.attrs.get("inputs", ()), len(table))
+    with drafted(path) as draft:
+        if path.suffix.lower() == ".xlsx":
+            _write_sheet(table, draft)
+        else:
+            table.to_csv(draft, sep="\t", index=False, float_format=f"%.{DIGITS}g", lineterminator="\n")
+
+
+def write_network(network: nx.Graph, path: str | Path) -> None:
+    """Write a :func:`merged_network` as GraphML, which Cytoscape and Gephi import."""
+    plain = network.copy()
+    inputs = plain.graph.pop("inputs", ())
+    for _, values in plain.nodes(data=True):
+        values |= {
+            key: NOT_IN_XML.sub("\ufffd", text) for key, text in values.items() if isinstance(text, str)
+        }
+    with drafted(path, inputs, ".graphml") as draft:
+        nx.write_graphml_xml(plain, draft, named_key_ids=True)
+
+
+def _write_sheet(table: pd.DataFrame, path: Path) -> None:
+    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+        sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@", "quote_prefix": True})
+        sheet.freeze_panes(1, 0)
+        for row, cells in enumerate([table.columns, *table.astype(object).to_numpy()]):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, bool | int):
+                    sheet.write(row, column, cell)
+                elif isinstance(cell, float) and cell == cell:
+                    sheet.write_number(row, column, float(f"{cell:.{DIGITS}g}"))
+                elif pd.isna(cell) is not True:
+                    # Not ``write``, which makes formulas and links of text that looks like them.
+                    sheet.write_string(row, column, str(cell), as_text)

@@ -168,7 +168,7 @@ def path(**changes):
         (path(x=torch.ones(3, 2)), {}, "only the source has x"),
         (path(batch=torch.tensor([0, 1, 0])), {}, "source.batch must number separate"),
         (Data(num_nodes=0), {}, "no nodes"),
-        ("edges.tsv", {}, "must be a torch_geometric Data"),
+        ([[0, 1]], {}, "must be a torch_geometric Data"),
         (path(), {"anchors": torch.tensor([[0], [7]])}, "anchors holds node id 7"),
         (path(), {"anchors": torch.tensor([[0, 1], [2, 2]])}, "target node 2 more than one partner"),
         (path(), {"prior": torch.ones(3, 4)}, r"prior must have shape .* \[3, 3\], got \[3, 4\]"),

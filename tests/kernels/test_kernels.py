@@ -108,3 +108,19 @@ def test_greedy(seed):
         assert amount == min(left[0][i], left[1][j])
         left[0][i] -= int(amount)
         left[1][j] -= int(amount)
+
+
+@seeds
+def test_bid(seed):
+    rng, (rows, cols, k) = generator(seed), (40, 12, 5)
+    index = torch.rand(rows, cols, generator=rng).argsort(1)[:, :k]
+    weight, bids = torch.rand(rows, k, generator=rng), torch.rand(rows, k, generator=rng).double()
+    none, size, capacity, reserved = (
+        0.5 + torch.rand(n, generator=rng).double() for n in (rows, rows, cols, cols)
+    )
+    demand = torch.zeros(cols).double().index_add(0, index.flatten(), bids.flatten())
+    offer = weight / (1 + demand[index] - bids)
+    expected = weight / (none[:, None] + (capacity[index] * offer).sum(1, keepdim=True) - offer)
+    new, total = kernels.bid(index, weight, none, size, capacity, 1e-12, bids.clone(), demand, reserved)
+    assert torch.allclose(new, expected)
+    assert torch.allclose(total, reserved.index_add(0, index.flatten(), (size[:, None] * expected).flatten()))

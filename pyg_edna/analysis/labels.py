@@ -1,0 +1,53 @@
+"""Carry labels across an alignment."""
+
+from typing import Literal
+
+import pandas as pd
+
+from pyg_edna.data import Alignment
+from pyg_edna.data.checks import check_choice, check_share
+from pyg_edna.data.names import Labels, label_table
+
+OTHER = {"source": "target", "target": "source"}
+
+
+def transfer_labels(
+    alignment: Alignment | pd.DataFrame,
+    labels: Labels,
+    to: Literal["source", "target"] | None = None,
+    min_confidence: float = 0.0,
+) -> pd.DataFrame:
+    """Give each matched node its partner's labels, scored by the confidence of the match.
+
+    Args:
+        alignment: An alignment, or a table with ``source``, ``target`` and ``confidence``.
+        labels: A table of node and label, a mapping from names to a label or a list of them, or a
+            tensor with a label for each node id.
+        to: The side that receives the labels. By default, the one whose names ``labels`` does not use.
+        min_confidence: Less confident matches carry nothing.
+
+    Returns:
+        ``node``, ``label``, ``score`` and the ``partner`` that it came from, the highest score first.
+    """
+    pairs = alignment.to_dataframe() if isinstance(alignment, Alignment) else alignment
+    known = label_table(labels).rename(columns={"node": "partner"})
+    sides = [side for side in OTHER if known.partner.isin(pairs[side].dropna()).any()]
+    if to is not None:
+        check_choice("to", to, OTHER)
+        sides = [side for side in sides if side != to]
+    if not sides:
+        where = "the alignment" if to is None else f"the {OTHER[to]}"
+        raise ValueError(
+            f"the labels name no node of {where}; they start with {known.partner.head(3).tolist()}"
+        )
+    if len(sides) > 1:
+        raise ValueError(
+            "the labels name nodes of both graphs: pass --to source or --to target (in Python, to=)"
+        )
+    too_weak = pairs.confidence < check_share("min_confidence", min_confidence)
+    titles = {OTHER[sides[0]]: "node", sides[0]: "partner", "confidence": "score"}
+    kept = pairs[~too_weak].dropna(subset="target").rename(columns=titles)
+    table = kept.astype({"partner": object}).merge(known.astype({"partner": object}), on="partner")
+    table = table[["node", "label", "score", "partner"]].sort_values("score", ascending=False, kind="stable")
+    table.attrs["inputs"] = (*pairs.attrs.get("inputs", ()), *getattr(labels, "attrs", {}).get("inputs", ()))
+    return table.reset_index(drop=True)

@@ -1,0 +1,118 @@
+"""``pyg-edna align``: one pair, from files to files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from torch_geometric.data import Data
+
+from pyg_edna import io
+from pyg_edna.analysis import merged_network, predict_edges
+from pyg_edna.cli.graphs import GraphFiles
+from pyg_edna.cli.messages import Say, align_aloud
+from pyg_edna.clusters import cluster_levels
+from pyg_edna.data import Alignment, archive
+from pyg_edna.data.checks import check_device
+from pyg_edna.files import check_output
+from pyg_edna.io.convert import shared_codes
+from pyg_edna.io.write import check_table
+
+Paths = tuple[Path, Path] | None
+
+
+@dataclass(frozen=True)
+class Job(GraphFiles):
+    """The command's options."""
+
+    output: Path
+    report: Path | None
+    candidates: Path | None
+    top_k: int
+    predictions: Path | None
+    network: Path | None
+    clusters: Path | None
+    save: Path | None
+    method: str
+    anchors: Path | None
+    soft_anchors: bool
+    prior: Path | None
+    evalues: bool | None
+    start: Path | None
+    features: Paths
+    embeddings: Paths
+    node_types: Paths
+    min_confidence: float
+    effort: float | None
+    seed: int
+    device: str
+
+    @property
+    def inputs(self) -> list[Path]:
+        pairs = [*(self.features or ()), *(self.embeddings or ()), *(self.node_types or ())]
+        return [self.source, self.target, *filter(None, [self.anchors, self.prior, self.start]), *pairs]
+
+    @property
+    def outputs(self) -> list[tuple[Path, str | None]]:
+        """Each with the suffix that it needs, or ``None`` for a table."""
+        tables = [(path, None) for path in (self.output, self.candidates, self.predictions, self.clusters)]
+        others = [(self.save, archive.SUFFIX), (self.network, ".graphml"), (self.report, ".html")]
+        return [(path, suffix) for path, suffix in (*tables, *others) if path]
+
+    def run(self, say: Say) -> None:
+        settings = self._settings()
+        self._check_outputs()
+        source, target = graphs = self.read(say)
+        check_table(self.output, num_rows=source.num_nodes)
+        if self.candidates:
+            check_table(self.candidates, num_rows=self.top_k * source.num_nodes)
+        if self.features:
+            source.x, target.x = map(io.read_features, self.features, graphs)
+        if self.node_types:
+            source.node_type, target.node_type = shared_codes(*map(io.read_labels, self.node_types, graphs))
+        if self.prior:
+            settings["prior"] = io.read_prior(self.prior, source, target, self.evalues)
+        start = tuple(map(io.read_features, self.embeddings, graphs)) if self.embeddings else self.start
+        self._write(
+            align_aloud(source, target, say, anchors=self.anchors, start=start, **settings), graphs, say
+        )
+
+    def _settings(self) -> dict[str, Any]:
+        if self.start and self.embeddings:
+            raise ValueError("--start and --embeddings are both a place to start from: give one")
+        if self.soft_anchors and not self.anchors:
+            raise ValueError("--soft-anchors needs --anchors")
+        settings: dict[str, Any] = {"soft_anchors": True} if self.soft_anchors else {}
+        settings |= {} if self.effort is None else {"effort": self.effort}
+        if settings and not self.method.startswith("edna"):
+            raise ValueError(f"--effort and --soft-anchors are settings of EDNA, not of {self.method}")
+        shared = {"method": self.method, "seed": self.seed, "min_confidence": self.min_confidence}
+        return settings | shared | {"device": check_device("--device", self.device)}
+
+    def _check_outputs(self) -> None:
+        taken = self.inputs
+        for path, suffix in self.outputs:
+            if suffix:
+                check_output(path, taken, suffix)
+            else:
+                check_table(path, taken)
+            taken.append(path)
+
+    def _write(self, result: Alignment, graphs: tuple[Data, Data], say: Say) -> None:
+        io.write_table(result.to_dataframe(), self.output)
+        if self.save:
+            result.save(self.save)
+        if self.candidates:
+            io.write_table(result.to_dataframe(self.top_k), self.candidates)
+        if self.network:
+            io.write_network(merged_network(result, *graphs), self.network)
+        if self.report:
+            from pyg_edna.viz import write_report  # matplotlib is slow to import
+
+            write_report(result, *graphs, self.report)
+        if self.predictions:
+            io.write_table(predict_edges(result, *graphs), self.predictions)
+        if self.clusters:
+            io.write_table(
+                io.clusters_table(result.levels or cluster_levels(result, *graphs), *graphs), self.clusters
+            )
+        say("Wrote " + ", ".join(str(path) for path, _ in self.outputs))

@@ -1,0 +1,1 @@
+"""A reader for each family of network formats. Each returns ``Edges``."""

@@ -1,0 +1,77 @@
+"""What only large or hard pairs reach. Work is counted, never timed."""
+
+import networkx as nx
+import pytest
+import torch
+from graphs import generator, hits, pair, social
+
+from pyg_edna import align, kernels, metrics
+from pyg_edna.data import blocks
+from pyg_edna.datasets import random_pair
+from pyg_edna.evidence import twins
+
+
+def run_names(result):
+    return [run["name"] for run in result.history["runs"]]
+
+
+@pytest.fixture
+def terms(monkeypatch):
+    """The number of terms in each sparse product."""
+    counts = []
+
+    def counted(kernel):
+        def call(a, b, *rest, **options):
+            counts.append(int(b.counts[a.col].sum()))
+            return kernel(a, b, *rest, **options)
+
+        return call
+
+    for name in "product", "top_product":
+        monkeypatch.setattr(kernels, name, counted(getattr(kernels, name)))
+    return counts
+
+
+@pytest.mark.parametrize("method", ["edna", "final-p", "moana"])
+def test_a_hub_costs_its_degree_not_the_square(terms, method):
+    graph = nx.gnm_random_graph(10_000, 40_000, seed=0)
+    graph.add_edges_from((10_000, node) for node in range(10_000))
+    source, target, truth = pair(graph)
+    result = align(source, target, method=method)
+    assert result.matching[truth[0, -1]] == truth[1, -1] and hits(result, truth) > 0.9
+    assert max(terms) < 3000 * 10_000  # hubs reach 256 targets, and rows keep 64
+
+
+def test_a_hundred_thousand_identical_leaves(terms):
+    source, target, _ = pair(nx.star_graph(100_000))
+    assert metrics.edge_correctness(align(source, target), source, target) == 1 and max(terms) < 100
+
+
+def test_blocks_and_regions_change_no_answer(monkeypatch):
+    monkeypatch.setattr(blocks, "CPU_BLOCK", 1000)
+    monkeypatch.setattr(twins, "CACHED_NODES", 10)
+    x = torch.randn(777, 9, generator=generator(0))
+    sums, doubled = blocks.by_blocks(lambda rows: (rows.sum(1), 2 * rows), x)
+    assert torch.allclose(sums, x.sum(1)) and torch.equal(doubled, 2 * x)
+    graph = social(400)
+    graph.add_edges_from((0, leaf) for leaf in range(400, 404))
+    source, target, truth = pair(graph)
+    result = align(source, target)
+    assert hits(result, truth[:, :400]) == 1
+    assert result.confidence[truth[0, 400:]] == pytest.approx(torch.full((4,), 0.25), abs=0.01)
+
+
+def test_tree_counts_start_a_pair_whose_nodes_look_alike():
+    made = random_pair(20_000, noise=0.3, hubs=0)
+    result = align(made)
+    assert "run from tree counts" in run_names(result) and metrics.accuracy(result, made.truth) > 0.99
+
+
+def test_flawless_regions_shorten_the_search_and_stay_honest():
+    grid = nx.grid_2d_graph(50, 50)
+    streets = nx.Graph([edge for k, edge in enumerate(grid.edges) if hash((k, 1)) % 10 < 7])
+    source, target, truth = pair(streets, 0.05)
+    result = align(source, target)
+    sure = truth[:, result.confidence[truth[0]] > 0.9]
+    assert run_names(result) == ["first run", "restart 1", "restart 2", "repair 1"]
+    assert sure.size(1) > 0.7 * len(streets) and hits(result, sure) > 0.97
