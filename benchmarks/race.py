@@ -1,6 +1,6 @@
 """pyg_edna beside its peers: the same shuffled pairs and the same threads, in one run.
 
-python benchmarks/race.py PEERS_PYTHON [--limit SECONDS] [--pairs NAME ...]
+python benchmarks/race.py PEERS_PYTHON [--limit SECONDS] [--pairs NAME ...] [--peers NAME ...]
 
 docs/benchmarks.md says how to make the peers' environment. Writes results/race.tsv and race.png.
 """
@@ -63,13 +63,13 @@ def theirs(python, peer, pair, limit):
         return {"accuracy": 100 * metrics.accuracy(matching, pair.truth), "seconds": float(result["seconds"])}
 
 
-def race(python, names, limit):
+def race(python, names, peers, limit):
     align(random_pair(2000, noise=0.3))  # compiles the kernels
     gave_up = {}  # every peer's cost grows with the nodes, so one that ran out of time sits out the rest
     for name in names:
         pair = PAIRS[name]()
         yield {"pair": name, "aligner": "pyg_edna"} | ours(pair)
-        for peer in PEERS:
+        for peer in peers:
             if pair.source.num_nodes >= gave_up.get(peer, np.inf):
                 outcome = {"note": "not run"}
             elif (outcome := theirs(python, peer, pair, limit)).get("note", "").startswith("over"):
@@ -112,9 +112,10 @@ def main():
     parser.add_argument("python")
     parser.add_argument("--limit", type=int, default=150)
     parser.add_argument("--pairs", nargs="+", choices=PAIRS, default=list(PAIRS))
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     options, rows = parser.parse_args(), []
     (folder := Path("results")).mkdir(exist_ok=True)
-    for row in race(options.python, options.pairs, options.limit):
+    for row in race(options.python, options.pairs, options.peers, options.limit):
         rows.append(row)
         (table := pd.DataFrame(rows)).to_csv(folder / "race.tsv", sep="\t", index=False)
     show(summary(table))

@@ -11,7 +11,7 @@ import torch
 
 from pyg_edna.aligners import EDNA, Aligner, FinalP, Moana
 from pyg_edna.aligners.base import Progress
-from pyg_edna.data import Alignment
+from pyg_edna.data import Alignment, PairData
 from pyg_edna.data.checks import check_choice, check_device
 from pyg_edna.data.problem import Start
 from pyg_edna.io.convert import GraphLike, PairsLike, PriorLike, as_anchors, as_graphs, as_pairs, as_prior
@@ -65,6 +65,8 @@ def align(
     files = tuple(
         str(Path(given).resolve()) for given in (anchors, prior, start) if isinstance(given, str | PathLike)
     )
+    if target is None and not isinstance(source, PairData):
+        raise TypeError("target is missing: only a PairData holds both graphs")
     graphs: tuple[Any, Any] = source, None
     if target is not None:
         graphs = as_graphs(source, target)

@@ -132,6 +132,13 @@ def test_bad_rows_do_not_lose_the_others(manifest):
     assert set(outputs()) == {"0.tsv", "1.tsv", "2.tsv"} and Path("study/a1.txt").read_text() == before
 
 
+def test_flags_and_pairs_of_files_in_a_manifest(manifest):
+    Path("study/x.txt").write_text("".join(f"{k} {k}\n" for k in range(60)))
+    manifest.write_text("source,target,output,features,directed\na0.txt,a0.txt,out/0.tsv,x.txt|x.txt,yes\n")
+    result = batch(manifest)
+    assert result.exit_code == 0 and " directed, " in result.output
+
+
 def test_a_misspelt_column(manifest):
     manifest.write_text(manifest.read_text().replace("method", "metod"))
     assert "did you mean 'method'?" in batch(manifest).output

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pyg_edna import kernels
 from pyg_edna.aligners.base import Aligner, Progress, Solution
-from pyg_edna.aligners.trust import audit
+from pyg_edna.aligners.trust import audit, prior_fits_edges
 from pyg_edna.baselines import Signature
 from pyg_edna.consensus import compete
 from pyg_edna.data import Candidates, Csr, Problem, Random
@@ -85,7 +85,10 @@ class ConvexAligner(Aligner):
 
     def conclude(self, problem: Problem, candidates: Candidates, random: Random, **extras: Any) -> Solution:
         matching = match(compete(candidates), random, problem.anchors)
-        return replace(audit(problem, matching, candidates, random), **extras)
+        solution = audit(problem, matching, candidates, random)
+        return replace(
+            solution, better_than_chance=solution.better_than_chance | prior_fits_edges(problem), **extras
+        )
 
     def extra_repr(self) -> str:
         names = [

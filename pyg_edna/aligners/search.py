@@ -15,9 +15,10 @@ from torch import Tensor
 
 from pyg_edna import anchors
 from pyg_edna.aligners.base import Progress
-from pyg_edna.aligners.trust import Outcome, relatedness
+from pyg_edna.aligners.trust import Outcome, prior_fits_edges, relatedness
 from pyg_edna.consensus import Election, Fit, Run, Schedule
 from pyg_edna.data import Candidates, Csr, Problem, Random
+from pyg_edna.data.alignment import SURE
 from pyg_edna.evidence import Cue, Evidence, reweigh
 from pyg_edna.evidence.gather import even_log_odds
 from pyg_edna.evidence.refinement import mirror_pairs, rare_pairs
@@ -38,6 +39,7 @@ CONCLUSIVE_SURPRISE = 1.25  # see Fit: with nearly every edge conserved, a littl
 FAILED_SURPRISE = 0.6  # unrelated graphs get about this far
 STRONG_SURPRISE = 1.5  # with many lost, cliques and lattices inflate it
 STRONG_FIT = 0.75  # of the edges conserved
+CONFIRMED = 0.99  # of the sure matches on which a restart agrees; more runs then add under a point
 FAILED_FIT = 0.6  # of the best run's fit: a run below that never caught on
 PREFERENCE = 20.0  # in choosing matches, the log-odds of a run that conserves a region over one that does not
 CONFIDENCE_PREFERENCE = 4.0  # the same in averaging confidence, where dissent must still count
@@ -107,7 +109,7 @@ class Search:
                 agreed = Fit.of(self._mix(PREFERENCE), self.evidence, self.problem)
                 settled = anchors.by_belief(self.evidence, agreed.beliefs, agreed.local)
                 fit = self._run(f"repair {number - restarts + 1}", REPAIR, self._perturbed(JITTER), settled)
-            if self._keep(fit).all():
+            if self._keep(fit).all() or (number == 0 and effort <= 1 and self._is_confirmed()):
                 return
 
     def outcome(self) -> Outcome:
@@ -119,7 +121,7 @@ class Search:
             surprise = torch.stack([fit.surprise for fit in self.fits]).amax(0)
             related = relatedness(self.evidence, beliefs, surprise).where(~is_vouched, 1)
             proven |= (related == 1) & (surprise > STRONG_SURPRISE)
-        return Outcome(choice, beliefs, related, proven)
+        return Outcome(choice, beliefs, related, proven | prior_fits_edges(self.problem))
 
     def _keep(self, fit: Fit, enough: float = 1.0) -> Tensor:
         """Add a run. It settles a pair if it conserves ``enough`` edges and luck cannot have done that."""
@@ -127,6 +129,15 @@ class Search:
         self.winner.masked_fill_(wins & (self.winner < 0), len(self.fits))
         self.fits.append(fit)
         return self.winner >= 0
+
+    def _is_confirmed(self) -> bool:
+        """Whether the last run repeats a strong first one, with no weights left to fit."""
+        source, fits = self.evidence.source, (self.fits[0], self.fits[-1])
+        (first, first_belief), (last, last_belief) = (fit.beliefs.best() for fit in fits)
+        sure = (first_belief.maximum(last_belief) > SURE).float()
+        agrees = source.total(sure * (first == last)) > CONFIRMED * source.total(sure)
+        is_plain = not (self.has_given_cues or self.problem.anchors.numel())
+        return is_plain and bool((agrees & (fits[0].surprise > STRONG_SURPRISE)).all())
 
     def _retry_from_trees(self) -> Tensor:
         """Where the first run never caught on, replace it if one from tree counts does."""

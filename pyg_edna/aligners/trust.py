@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from pyg_edna import kernels
 from pyg_edna.aligners.base import Solution
 from pyg_edna.baselines import Signature
 from pyg_edna.consensus import Election, Fit, Run
@@ -13,9 +14,9 @@ from pyg_edna.consensus.survival import images
 from pyg_edna.data import Candidates, Problem, Random
 from pyg_edna.data.alignment import SURE
 from pyg_edna.data.components import components
-from pyg_edna.data.segments import segment_max, segment_sum
+from pyg_edna.data.segments import segment_max, segment_mean, segment_sum
 from pyg_edna.evidence import Classes, Evidence, gather
-from pyg_edna.matching import match_classes, node_candidates
+from pyg_edna.matching import match, match_classes, node_candidates
 
 MIN_SURE_SHARE = 0.05  # unrelated graphs stay well below this share of sure nodes
 MIN_SURE_NODES = 3  # in a small graph, a hub or two always are
@@ -23,6 +24,8 @@ AGREED = 0.5  # most runs have it
 SURPRISE = (0.6, 0.9)  # unrelated pairs score below the first, related ones above the second
 COHESION = (0.1, 0.3)  # likewise, for the share of agreed nodes that lie in their component's largest patch
 MIN_RELATED = 0.05  # not 0, which would lose the order of the candidates
+PRIOR_LIFT, MIN_PRIOR_EDGES = 5, 20  # times the edges expected, and then some; see prior_fits_edges
+STRUCTURAL_PRIOR = 0.5  # the correlation of partners' log degrees; sequence similarity stays well below
 AUDIT_WIDTH = 8  # rivals that a match under review has to beat
 AUDIT_BELIEF = 0.9  # in each match of the matching under review
 
@@ -93,6 +96,30 @@ def better_than_chance(evidence: Evidence, beliefs: Candidates) -> Tensor:
     return sure >= (MIN_SURE_SHARE * open_nodes).clamp(min=MIN_SURE_NODES).minimum(open_nodes)
 
 
+def prior_fits_edges(problem: Problem) -> Tensor:
+    """For each pair, whether the prior's own best matching conserves far more edges than degrees explain.
+
+    This holds even where few nodes can be sure, as across species. It is evidence only if the prior
+    never saw the edges, so one that pairs nodes of like degree does not count.
+    """
+    if problem.prior is None:
+        return problem.pairs_with(problem.anchors[0, :0])
+    source, target = problem.source.links, problem.target.links
+    matching = match(Candidates.from_csr(problem.prior, AUDIT_WIDTH), Random(0, problem.device))
+    rows = (matching >= 0).nonzero()[:, 0]
+    degrees = torch.stack([source.counts[rows], target.counts[matching[rows]]], 1).log1p()
+    is_blind = _correlation(degrees, problem.source.batch[rows], problem.num_pairs) < STRUCTURAL_PRIOR
+    source = source.keep(
+        (matching[source.row] >= 0) & (matching[source.col] >= 0) & (source.row < source.col)
+    )
+    row, col, pair = matching[source.row], matching[source.col], problem.source.batch[source.row]
+    volume = segment_sum(target.counts, problem.target.batch, problem.num_pairs).clamp(min=1)
+    chance = (target.counts[row] * target.counts[col] / volume[pair]).clamp(max=1)
+    found = (kernels.find(target, row, col) >= 0).to(chance)
+    expected, conserved = (segment_sum(each, pair, problem.num_pairs) for each in (chance, found))
+    return is_blind & (conserved >= PRIOR_LIFT * expected + MIN_PRIOR_EDGES)
+
+
 def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Tensor:
     """For each pair, from 0 to 1, how far structure alone shows that its graphs are related.
 
@@ -113,6 +140,12 @@ def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Te
         (value - low) / (high - low) for value, (low, high) in ((surprise, SURPRISE), (cohesion, COHESION))
     ]
     return torch.minimum(*shares).clamp(MIN_RELATED, 1)
+
+
+def _correlation(columns: Tensor, key: Tensor, size: int) -> Tensor:
+    """Of two columns, for each key; NaN if one is constant."""
+    centred = columns - segment_mean(columns, key, size)[key]
+    return segment_sum(centred.prod(1), key, size) / segment_sum(centred.square(), key, size).prod(1).sqrt()
 
 
 def _confidence(beliefs: Candidates, source: Classes, target: Classes, matching: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ def read(path: str | Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
             record = json.loads(arrays["record"].tobytes())
             kind, version = record["format"], int(record["version"])
             tensors = {name: torch.from_numpy(arrays[name]) for name in arrays if name != "record"}
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
+    except (BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError, zlib.error) as error:
         raise ValueError(f"{path} is not a saved alignment, or is damaged ({error})") from error
     if kind != FORMAT or version > VERSION:
         raise ValueError(

@@ -32,7 +32,9 @@ def text_cells(text: str, quoted: bool = True, marked_names: bool = False) -> pd
     if delimiter == " ":
         text = _single_spaces(text)
     elif quoted and '"' in text:
-        text = re.sub(f'{delimiter} "(?!")', f'{delimiter}"', text)  # Arrow sees only a quote that starts a cell
+        text = re.sub(
+            f'{delimiter} "(?!")', f'{delimiter}"', text
+        )  # Arrow sees only a quote that starts a cell
     dialect: dict[str, Any] = {
         "delimiter": delimiter,
         "quoting": csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
@@ -57,7 +59,9 @@ def sheet_cells(path: Path, sheet: str | None) -> pd.DataFrame:
             with ZipFile(path) as archive:
                 check_size(path, sum(part.file_size for part in archive.infolist()), MAX_MARKUP_BYTES)
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            }
     except (BadZipFile, CalamineError) as error:
         raise ValueError(f"{path} is not a readable workbook: {error}") from error
     filled = [name for name, part in sheets.items() if part.height]

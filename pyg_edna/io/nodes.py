@@ -70,11 +70,15 @@ def _gaf(path: Path, text: str, names: list[str]) -> pd.DataFrame:
 
 
 def _read(path: str | Path, names: list[str]) -> Table:
-    """An untitled first column holds the names, unless the second one's title says that it does."""
+    """With the names first: they are in the first column, unless only another's title says that it has them."""
     table = Table.read(path, marked_names=has_marks(names))
-    return (
-        table.without_row_numbers() if table.width > 1 and HEADER_WORDS.fullmatch(table.first[1]) else table
+    titled = [column for column, title in enumerate(table.first) if HEADER_WORDS.fullmatch(title)]
+    if len(titled) != 1 or table.first[0] in names or not table.cells[titled[0]].isin(names).any():
+        return table
+    place = (table := table.without_row_numbers()).first.index(
+        next(filter(HEADER_WORDS.fullmatch, table.first))
     )
+    return table.columns([place, *(column for column in table.cells if column != place)])
 
 
 def _two_columns(table: Table) -> Table:

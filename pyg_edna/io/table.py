@@ -18,7 +18,8 @@ from pyg_edna.io.text import read_text
 
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 HEADER_WORDS = re.compile(
-    r"(source|target|src|dst|tgt|from|to|head|tail|bait|prey|node|vertex|protein|gene|interactor|symbol|name|id)"
+    r"(source|target|src|dst|tgt|from|to|head|tail|bait|prey|node|vertex|protein|gene|interactor|symbol|name|id"
+    r"|query|subject|regulator|tf|sender|receiver|origin|destination|parent|child|pre|post)"
     r"([ _.-]?(node|id|name|symbol))*[ _.-]?[12ab]?",
     re.IGNORECASE,
 )
@@ -112,6 +113,10 @@ class Table:
             raise self.error(
                 with_comma.index[0], f"the comma in {with_comma.iloc[0]} may mark decimals or thousands"
             )
+        if len(with_comma) and (with_point := cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")).any():
+            raise self.error(
+                cells.index[with_point][0], "the point may mark thousands, as other rows have commas"
+            )
         values = as_numbers(cells)
         if (bad := ~np.isfinite(values)).any():
             raise self.error(cells.index[bad][0], f"column {column + 1} should be a finite number")
@@ -122,6 +127,8 @@ class Table:
         first, sample = self.first, self.cells.iloc[1:SAMPLE_ROWS]
         if all(HEADER_WORDS.fullmatch(first[column]) for column in name_columns):
             return not sample[name_columns].isin({first[c] for c in name_columns}).to_numpy().any()
+        if first == list(map(str, range(self.width))) and np.isnan(as_numbers(sample[0])).all():
+            return len(sample) > 0  # pandas' titles for columns that have none
         is_word = np.isnan(as_numbers(self.cells.iloc[0]))
         above_numbers = [
             c

@@ -3,7 +3,6 @@
 import lzma
 import tarfile
 import zlib
-from gzip import BadGzipFile
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -12,6 +11,7 @@ from pandas.io.common import get_handle
 MAX_TABLE_BYTES = 2 * 10**9  # reading takes about eight times as much memory
 MAX_MARKUP_BYTES = 2 * 10**8  # of formats that become Python objects, at tens of times their size
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+UNREADABLE = (BadZipFile, EOFError, OSError, ValueError, lzma.LZMAError, tarfile.TarError, zlib.error)
 
 
 def read_text(path: Path, limit: int = MAX_TABLE_BYTES) -> str:
@@ -22,16 +22,8 @@ def read_text(path: Path, limit: int = MAX_TABLE_BYTES) -> str:
             text = handles.handle.read(limit + 1)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-    except (
-        BadGzipFile,
-        BadZipFile,
-        EOFError,
-        ValueError,
-        lzma.LZMAError,
-        tarfile.TarError,
-        zlib.error,
-    ) as error:
-        raise ValueError(f"{path} cannot be unpacked: {error}") from error
+    except UNREADABLE as error:
+        raise ValueError(f"{path} cannot be read: {error}") from error
     check_size(path, len(text), limit)
     if "\0" in text:
         raise ValueError(f"{path} holds NUL bytes, so it is not UTF-8 text: save it as UTF-8")

@@ -8,6 +8,7 @@ from pyg_edna.kernels.jit import compiled, prefetch
 EMPTY = np.float32(-1e30)  # the score of a slot that holds nothing yet
 ONE = np.uint64(1)
 QUEUE = 24  # about as many cache misses as a core keeps in flight
+CACHED_COLUMNS = 2**15  # whose three float64 arrays fit in a core's own cache
 LINE = 16  # floats in a cache line
 
 
@@ -221,21 +222,20 @@ def bid(
 ) -> None:  # fmt: skip
     """``first`` and ``last`` count parts, each a run of rows with its own row of ``parts``."""
     (num_rows, width), offer = index.shape, np.empty(index.shape[1])
-    seats = np.empty(width)
     for part in range(first, last):
         for i in range(num_rows * part // len(parts), num_rows * (part + 1) // len(parts)):
-            for slot in range(width):
-                offer[slot], seats[slot] = (
-                    demand[np.uint64(index[i, slot])],
-                    capacity[np.uint64(index[i, slot])],
-                )
+            for slot in range(width if len(demand) > CACHED_COLUMNS else 0):
+                coming = index[min(i + 2, num_rows - 1), slot]
+                prefetch(demand, coming)
+                prefetch(capacity, coming)
+                prefetch(parts, part * len(demand) + coming)
             total = none[i]
             for slot in range(width):
-                offer[slot] = weight[i, slot] / (1 + max(offer[slot] - bids[i, slot], offer[slot] * floor))
-                total += seats[slot] * offer[slot]
+                j = np.uint64(index[i, slot])
+                offer[slot] = weight[i, slot] / (1 + max(demand[j] - bids[i, slot], demand[j] * floor))
+                total += capacity[j] * offer[slot]
             for slot in range(width):
                 bids[i, slot] = weight[i, slot] / max(total - offer[slot], total * floor)
-            for slot in range(width):
                 parts[part, np.uint64(index[i, slot])] += size[i] * bids[i, slot]
 
 

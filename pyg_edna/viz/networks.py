@@ -26,6 +26,7 @@ NUM_LABELS = 8
 LABEL_LENGTH = 18
 LABEL_GAP = 0.3  # in a layout from -1 to 1
 MAX_BRANCHING = 6  # new neighbours that one node brings in, or the core would be one hub's star
+LIKELY = 0.5  # less confident matches are drawn only if the others run out
 MAX_LEVELS = 3
 
 
@@ -122,15 +123,17 @@ class Core:
 def _grown(conserved: Csr, confidence: Tensor, max_nodes: int) -> Tensor:
     """A connected set, from the match with the most confident conserved edges outwards."""
     first = int((confidence * (conserved @ confidence) + 1e-6 * conserved.counts).argmax())
-    waiting, chosen = [(0, 0, first)], dict[int, None]()
+    waiting, chosen = [(False, 0, 0, first)], dict[int, None]()
     while waiting and len(chosen) < max_nodes:
-        _, depth, node = heapq.heappop(waiting)
+        *_, depth, node = heapq.heappop(waiting)
         if node not in chosen:
             chosen[node] = None
             near = conserved.col[conserved.ptr[node] : conserved.ptr[node + 1]]
             best = near[confidence[near].topk(min(len(near), max_nodes)).indices].tolist()
             for rank, other in enumerate(other for other in best if other not in chosen):
-                heapq.heappush(waiting, (rank // MAX_BRANCHING, depth + 1, other))
+                heapq.heappush(
+                    waiting, (bool(confidence[other] < LIKELY), rank // MAX_BRANCHING, depth + 1, other)
+                )
     return torch.tensor(list(chosen))
 
 

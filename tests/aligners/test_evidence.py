@@ -5,6 +5,9 @@ import pytest
 import torch
 from graphs import generator, hits, pair, planted_prior, social, thinned, to_data
 
+from pyg_edna.aligners.trust import prior_fits_edges
+from pyg_edna.baselines import Signature
+from pyg_edna.data import Problem
 from pyg_edna import align
 
 N = 60
@@ -144,3 +147,20 @@ def test_confidence_is_calibrated_on_a_partial_overlap():
 def test_shared_motifs_are_not_taken_for_an_alignment(make):
     result = align(to_data(make(1))[0], to_data(make(2))[0])
     assert not result.better_than_chance and result.confidence.max() < 0.9
+
+
+@pytest.mark.parametrize("related", [True, False])
+def test_a_prior_that_the_edges_bear_out_beats_chance(related):
+    shared = nx.gnm_random_graph(600, 200, seed=0)
+    graphs = [to_data(nx.compose(shared, nx.gnm_random_graph(600, 2000, seed=k)), k) for k in (1, 2)]
+    (source, target), truth = (graph for graph, _ in graphs), torch.stack([ids for _, ids in graphs])
+    partners = truth[1] if related else truth[1, torch.randperm(600, generator=generator(5))]
+    prior = torch.zeros(600, 600).index_put_((truth[0], partners), torch.tensor(1.0))
+    assert prior_fits_edges(Problem.build(source, target, prior=prior)).tolist() == [related]
+    assert align(source, target, prior=prior, method="final-p").better_than_chance == related
+
+
+def test_a_prior_made_from_structure_vouches_for_nothing():
+    source, target = (to_data(nx.random_geometric_graph(1000, 0.06, seed=k), k)[0] for k in (1, 2))
+    prior = (-10 * torch.cdist(*Signature()(source, target))).exp()
+    assert not prior_fits_edges(Problem.build(source, target, prior=prior))

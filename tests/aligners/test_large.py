@@ -3,9 +3,10 @@
 import networkx as nx
 import pytest
 import torch
-from graphs import generator, hits, pair, social
+from graphs import generator, hits, pair, social, thinned, to_data
+from torch_geometric.data import Data
 
-from pyg_edna import align, kernels, metrics
+from pyg_edna import align, kernels, memory, metrics
 from pyg_edna.data import blocks
 from pyg_edna.datasets import random_pair
 from pyg_edna.evidence import twins
@@ -75,3 +76,19 @@ def test_flawless_regions_shorten_the_search_and_stay_honest():
     sure = truth[:, result.confidence[truth[0]] > 0.9]
     assert run_names(result) == ["first run", "restart 1", "restart 2", "repair 1"]
     assert sure.size(1) > 0.7 * len(streets) and hits(result, sure) > 0.97
+
+
+def test_a_restart_that_repeats_the_first_run_ends_the_search():
+    graph = social(1000)
+    (source, left), (target, right) = (to_data(thinned(graph, 0.05, seed), seed) for seed in (1, 2))
+    result = align(source, target)
+    assert run_names(result) == ["first run", "restart 1"] and hits(result, torch.stack([left, right])) > 0.99
+    assert len(run_names(align(source, target, effort=1.5))) > 2
+
+
+def test_a_job_beyond_the_containers_limit_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(memory, "CONTAINER_LIMIT", tmp_path / "memory.max")
+    (tmp_path / "memory.max").write_text(f"{4 * 10**9}\n")
+    graph = Data(edge_index=torch.tensor([[0, 1], [1, 0]]), num_nodes=3_000_000)
+    with pytest.raises(MemoryError, match=r"aligning 6,000,000 nodes needs about \d.\d GB"):
+        align(graph, graph)

@@ -68,6 +68,7 @@ def test_scores_that_could_be_either_are_asked_about(file):
         "f\tg\na\t1\t2\nb\t3\t4\n",
         ",name,f,g\n0,a,1,2\n1,b,3,4\n",
         "id,0,1\na,1,2\nb,3,4\n",
+        "f,g,node\n1,2,a\n3,4,b\n",
     ],
 )
 @pytest.mark.filterwarnings("error")

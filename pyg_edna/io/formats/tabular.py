@@ -80,7 +80,7 @@ def _usual_columns(table: Table, kind: int | None, header: bool | None) -> list[
     if len(others) > 3 or not is_weight or (is_numbering and rows[0].is_unique):
         raise ValueError(
             f"{table.path} has {table.width} columns, starting {shown(table.first)}: say which hold the two "
-            "nodes and optionally the weight, as in --columns 1,2 (in Python, columns=[1, 2])"
+            "nodes and optionally the weight, as in --columns 1,2 (in Python, columns=[1, 2] to read_graph)"
         )
     return others
 
@@ -89,15 +89,28 @@ def _has_header(table: Table, ends: list[int]) -> bool:
     if table.looks_like_header(ends):
         return True
     first, names = table.cells.iloc[0][ends], table.cells[ends]
-    is_lone = first.is_unique and not names.iloc[1:].isin(set(first)).to_numpy().any()
-    if is_lone and len(names) > 1 / LONE_EDGE_SHARE and np.isnan(as_numbers(first)).all():
-        ids = pd.factorize(pd.concat([names[end] for end in ends]))[0].reshape(2, -1)
-        if (np.bincount(ids.ravel())[ids] == 1).all(0).mean() < LONE_EDGE_SHARE:
-            raise ValueError(
-                f"{table.path}: the first row {first.tolist()} may be a header or an edge, as neither name "
-                "occurs again: pass --header or --no-header (in Python, header=True or False)"
-            )
+    is_lone = len(names) > 1 and first.is_unique and not names.iloc[1:].isin(set(first)).to_numpy().any()
+    if (
+        is_lone
+        and np.isnan(as_numbers(first)).all()
+        and (_are_twin_titles(names) or _lone_edges_are_rare(names))
+    ):
+        raise ValueError(
+            f"{table.path}: the first row {first.tolist()} may be a header or an edge, as neither name "
+            "occurs again: pass --header or --no-header (in Python, header=True or False to read_graph)"
+        )
     return False
+
+
+def _are_twin_titles(names: pd.DataFrame) -> bool:
+    """As in "Person A", "Person B", when no other name has that stem."""
+    twins = re.fullmatch(r"(?i)(.{3,}|[vx])[1a]\t\1[2b]", "\t".join(names.iloc[0]))
+    return bool(twins and not names.iloc[1:SAMPLE_ROWS].stack().str.startswith(twins[1]).any())
+
+
+def _lone_edges_are_rare(names: pd.DataFrame) -> bool:
+    ids = pd.factorize(pd.concat([names[end] for end in names]))[0].reshape(2, -1)
+    return bool((np.bincount(ids.ravel())[ids] == 1).all(0).mean() < LONE_EDGE_SHARE)
 
 
 def _konect(table: Table, layout: Layout, shape: str, weights: str) -> Edges:
