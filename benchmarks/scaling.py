@@ -3,7 +3,9 @@
 python benchmarks/scaling.py METHOD NODES ...
 """
 
+import signal
 import sys
+import time
 
 import numpy as np
 from common import in_fresh_process, peak_mb, show, timed
@@ -15,10 +17,15 @@ from pyg_edna.datasets import random_pair
 def measure(method, nodes):
     align(random_pair(200), method=method)
     idle, pair = peak_mb(), random_pair(nodes, hubs=0)
+    beats = []  # Python handles a signal, this one or Ctrl-C, only between calls into compiled code
+    signal.signal(signal.SIGALRM, lambda *_: beats.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
     result, seconds = timed(lambda: align(pair, method=method))
+    signal.setitimer(signal.ITIMER_REAL, 0)
     edges, used = (pair.source.num_edges + pair.target.num_edges) // 2, peak_mb() - idle
     costs = {
         "seconds": seconds,
+        "longest wait for Ctrl-C": np.diff(beats).max(),
         "peak MB": peak_mb(),
         "MB over idle": used,
         "bytes per edge": used * 2**20 / edges,

@@ -1,6 +1,8 @@
 import csv
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -165,3 +167,28 @@ def test_only_what_both_graphs_have_is_used():
     output = run("align a.tsv b.tsv -o out.tsv").output
     assert "only the source has weights" in output and "(left out: the weights, the direction)" in output
     assert matches() == {str(k): str(k) for k in range(50)}
+
+
+def test_ctrl_c_ends_a_run_and_writes_nothing():
+    write("a.tsv", social(2000, seed=1).edges)
+    command = [
+        sys.executable,
+        "-m",
+        "pyg_edna",
+        "align",
+        "a.tsv",
+        "b.tsv",
+        "-o",
+        "out.tsv",
+        "--effort",
+        "999",
+    ]
+    usual = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell ignores it
+    write("b.tsv", social(2000).edges)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=usual
+    ) as process:
+        assert process.stdout.readline().startswith(b"Source")
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.communicate()[1] and process.returncode
+    assert sorted(path.name for path in Path().iterdir()) == ["a.tsv", "b.tsv"]

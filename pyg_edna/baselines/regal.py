@@ -20,11 +20,11 @@ class REGAL(Baseline):
 
     Args:
         features: The histograms to compare.
-        gamma: The sharpness of the similarity.
+        gamma: The sharpness of the similarity. At 1, a hub would resemble only its nearest landmark.
     """
 
     features: NDegree = field(default_factory=NDegree)
-    gamma: float = 1.0
+    gamma: float = 0.01
 
     def embed(self, source: Graph, target: Graph, random: Random) -> tuple[Tensor, Tensor]:
         x = torch.cat(self.features.embed(source, target, random)).double()

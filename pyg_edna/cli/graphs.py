@@ -5,6 +5,7 @@ from pathlib import Path
 
 from torch_geometric.data import Data
 
+from pyg_edna.cli.interrupt import stops_at_once
 from pyg_edna.cli.messages import Say
 from pyg_edna.io.convert import comparable
 from pyg_edna.io.formats.tabular import Layout
@@ -24,6 +25,7 @@ class GraphFiles:
     sheet: str | None
     target_sheet: str | None
 
+    @stops_at_once()
     def read(self, say: Say) -> tuple[Data, Data]:
         sides = (
             (self.source, self.columns, self.sheet),

@@ -10,12 +10,14 @@ from tqdm import tqdm
 
 from pyg_edna import metrics
 from pyg_edna.api import align
+from pyg_edna.cli.interrupt import stops_at_once
 from pyg_edna.data import Alignment
 from pyg_edna.data.alignment import SURE
 
 Say = Callable[[str], Any]
 
 
+@stops_at_once()
 def align_aloud(source: Data, target: Data, say: Say, **arguments: Any) -> Alignment:
     began = time.perf_counter()
     with tqdm(

@@ -48,7 +48,7 @@ def text_cells(text: str, quoted: bool = True, marked_names: bool = False) -> pd
     cells = _parse(text, [len(row) for row in rows[start:] if row], dialect)
     if quoted and text.count('"') % 2 and any("\n" in cell for cell in cells.iloc[-1]):
         raise csv.Error("a quote is never closed")
-    return _tidy(cells)
+    return _without_empty_rows(cells.apply(lambda column: column.str.strip(" ")) if " " in text else cells)
 
 
 def sheet_cells(path: Path, sheet: str | None) -> pd.DataFrame:
@@ -72,13 +72,13 @@ def sheet_cells(path: Path, sheet: str | None) -> pd.DataFrame:
         )
     rows = [list(map(_as_text, row)) for row in sheets[chosen[0]].to_python()]
     rows = [row for row in rows if not re.match(r"[#%](?!\w)", row[0])]
-    return _tidy(pd.DataFrame(rows[_first_row(rows[:SAMPLE_ROWS], False) :], dtype=TEXT))
+    return _without_empty_rows(pd.DataFrame(rows[_first_row(rows[:SAMPLE_ROWS], False) :], dtype=TEXT))
 
 
 def _as_text(value: object) -> str:
     if isinstance(value, datetime.date):
         return f"{DATE}{value}"
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip(" ")
 
 
 def _sample(text: str) -> list[str]:
@@ -88,9 +88,9 @@ def _sample(text: str) -> list[str]:
 
 def _without_comments(text: str, marked_names: bool) -> str:
     """Drop the lines that start with # or %, unless other cells start that way too, as hashtags do."""
-    text = "\n" + text
     for mark in "#%":
         if mark in text:
+            text = "\n" + text
             cells = re.finditer(rf"{mark}(?<=[\t;, ].)\w", text)
             starts = (text[text.rfind("\n", 0, cell.start()) + 1] for cell in cells)
             in_names = marked_names or any(start not in "#%" for start in starts)
@@ -168,9 +168,7 @@ def _parse(text: str, widths: list[int], dialect: dict[str, Any]) -> pd.DataFram
     return pd.concat([cells, others]).sort_index().fillna("").astype(TEXT)
 
 
-def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
-    """Without the spaces around cells, and without empty rows."""
-    cells = pd.DataFrame({place: cells[title].str.strip(" ") for place, title in enumerate(cells)})
+def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
     is_filled = (cells != "").to_numpy().any(1)
     if not is_filled.any():
         raise csv.Error("it has no rows")

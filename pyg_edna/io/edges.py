@@ -10,10 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 import torch
-from torch import Tensor
 from torch_geometric.data import Data
-
-from pyg_edna.data import Csr
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,20 +80,20 @@ class Edges:
     def to_data(self, directed: bool | None = None, weighted: bool = True) -> Data:
         """Repeated rows add up their weights, but an undirected edge listed both ways counts once."""
         n, directed = len(self.names), self.is_directed(directed)
-        weight = torch.tensor(self.weight) if weighted and self.weight is not None else None
-        index = torch.from_numpy(self.index).long()
+        weight, index = self.weight if weighted else None, self.index
         types, type_names = (None, [""]) if self.types is None else pd.factorize(self.types)
         width, proper = len(type_names), index[0] != index[1]
         if types is not None:
-            index = index * width + torch.from_numpy(types)  # as if each type had nodes of its own
-        adj = _merged(index[:, proper], None if weight is None else weight[proper], n * width, directed)
+            index = index * width + types  # as if each type had nodes of its own
+        index, weight = _merged(index, proper, weight, n * width, directed)
 
-        graph = Data(edge_index=torch.stack([adj.row, adj.col]) // width, num_nodes=n)
-        graph.edge_weight = None if weight is None else adj.value
+        ends = torch.from_numpy(index)
+        graph = Data(edge_index=ends if types is None else ends // width, num_nodes=n)
+        graph.edge_weight = None if weight is None else torch.from_numpy(weight)
         graph.node_names, graph.path = list(self.names), self.path
         if types is not None:
-            graph.edge_type, graph.edge_type_names = adj.row % width, list(type_names)
-        edges, listed = len(adj.col) // (1 if directed else 2), int(proper.sum())
+            graph.edge_type, graph.edge_type_names = ends[0] % width, list(type_names)
+        edges, listed = ends.size(1) // (1 if directed else 2), int(proper.sum())
         dropped = self.dropped | {"self-loops": len(proper) - listed, "repeated edges": listed - edges}
         notes = [f"{count:,} {what}" for what, count in dropped.items() if count]
         notes += ["the weights"] * (weight is None and self.weight is not None)
@@ -110,14 +107,17 @@ class Edges:
         return graph
 
 
-def _merged(index: Tensor, weight: Tensor | None, n: int, directed: bool) -> Csr:
-    row, col = index
-    if weight is None:
-        row, col = index if directed else torch.cat([index, index.flip(0)], 1)
-        return Csr.indicator(row, col, (n, n))
-    adj = Csr.from_entries(row, col, weight, (n, n))
-    if directed:
-        return adj
-    row, col, sums = adj.row, adj.col, torch.stack([adj.value, torch.ones_like(adj.value)], 1)
-    adj = Csr.from_entries(torch.cat([row, col]), torch.cat([col, row]), sums.repeat(2, 1), (n, n))
-    return adj.with_value(adj.value[:, 0] / adj.value[:, 1])
+def _merged(
+    index: np.ndarray, kept: np.ndarray, weight: np.ndarray | None, n: int, directed: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The distinct edges in order. SciPy sorts them by counting, several times faster than torch does."""
+    row, col = (ids[kept].astype(np.int32 if n < 2**31 else np.int64) for ids in index)
+    value = np.ones(len(row), bool) if weight is None else weight[kept]
+    adj = scipy.sparse.csr_array((value, (row, col)), shape=(n, n))
+    if not directed:
+        if weight is not None:  # the imaginary part counts the directions, and keeps a weight of 0 listed
+            adj.data = adj.data + 1j
+        adj = adj + adj.T
+        if weight is not None:
+            adj.data = adj.data.real / adj.data.imag
+    return np.stack(adj.tocoo().coords, dtype=np.int64), None if weight is None else adj.data

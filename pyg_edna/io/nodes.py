@@ -70,7 +70,7 @@ def _gaf(path: Path, text: str, names: list[str]) -> pd.DataFrame:
 
 
 def _read(path: str | Path, names: list[str]) -> Table:
-    """With the names first: they are in the first column, unless only another's title says that it has them."""
+    """With the names in the first column, moved there if another's title says that it has them."""
     table = Table.read(path, marked_names=has_marks(names))
     titled = [column for column, title in enumerate(table.first) if HEADER_WORDS.fullmatch(title)]
     if len(titled) != 1 or table.first[0] in names or not table.cells[titled[0]].isin(names).any():

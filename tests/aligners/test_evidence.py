@@ -5,10 +5,10 @@ import pytest
 import torch
 from graphs import generator, hits, pair, planted_prior, social, thinned, to_data
 
+from pyg_edna import align
 from pyg_edna.aligners.trust import prior_fits_edges
 from pyg_edna.baselines import Signature
 from pyg_edna.data import Problem
-from pyg_edna import align
 
 N = 60
 

@@ -77,6 +77,11 @@ def test_direction_and_weights(read):
     assert edges(read(content)) == {("a", "b"): 0.5, ("b", "a"): 0.5, ("b", "c"): 3, ("c", "b"): 3}
 
 
+def test_a_weight_of_zero_is_an_edge(read):
+    for directed in True, False:
+        assert edges(read("a b 0\nb c 1\n", directed=directed))["a", "b"] == 0
+
+
 def test_decimal_commas_between_spaces(read):
     assert edges(read("a b 0,5\nb c 1,25\n", directed=True)) == {("a", "b"): 0.5, ("b", "c"): 1.25}
 
