@@ -17,6 +17,7 @@ from pyg_edna.aligners.trust import audit, conclude
 from pyg_edna.baselines import BASELINES, Baseline, Signature
 from pyg_edna.consensus import compete
 from pyg_edna.data import Candidates, Csr, Problem, Random
+from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.checks import check_choice, check_count, check_share
 from pyg_edna.evidence import Cue, Evidence, gather, reweigh
 from pyg_edna.evolve import Evolution
@@ -274,9 +275,14 @@ class EDNA(Aligner):
 
 def _by_distance(evidence: Evidence, index: Tensor) -> Candidates:
     """The nearest of the candidates ``index`` and of those that the one cue proposes itself."""
-    proposed = evidence.search(RERANK_WIDTH).index
-    for column in proposed.T:
-        index = index.where(index != column[:, None], -1)
-    index = torch.cat([index, proposed], dim=1)
-    score = evidence.cues[0].values(evidence.rows, index)
-    return Candidates(index, score, len(evidence.target)).with_score(score).top(RERANK_WIDTH)
+
+    def rank(index: Tensor, proposed: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        ordered = proposed.sort(1).values
+        is_repeat = ordered.gather(1, torch.searchsorted(ordered, index).clamp(max=RERANK_WIDTH - 1)) == index
+        index = torch.cat([index.masked_fill(is_repeat, -1), proposed], dim=1)
+        score = evidence.cues[0].values(rows, index)
+        best = Candidates(index, score, len(evidence.target)).with_score(score).top(RERANK_WIDTH)
+        return best.index, best.score
+
+    index, score = by_blocks(rank, index, evidence.search(RERANK_WIDTH).index, evidence.rows)
+    return Candidates(index, score, len(evidence.target))

@@ -73,5 +73,9 @@ def merged_network(alignment: Alignment, source: GraphLike, target: GraphLike) -
         "target": others[:, ~overlay.in_source],
     }
     for kind, ends in kinds.items():
-        network.add_edges_from(ends.T.tolist(), conserved=kind == "both", found_in=kind)
+        network.add_edges_from(
+            zip(*ends[:, overlay.directed | (ends[0] < ends[1])].tolist(), strict=True),
+            conserved=kind == "both",
+            found_in=kind,
+        )
     return network

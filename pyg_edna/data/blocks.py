@@ -9,10 +9,14 @@ from torch import Tensor
 CPU_BLOCK, GPU_BLOCK = 2**19, 2**26
 
 
+def block_size(tensor: Tensor) -> int:
+    return CPU_BLOCK if tensor.is_cpu else GPU_BLOCK
+
+
 def by_blocks(function: Callable[..., tuple[Tensor, ...]], *inputs: Tensor) -> tuple[Tensor, ...]:
     """``function(*inputs)`` for a function that treats each row alone, a block of rows at a time."""
     num_rows, size = len(inputs[0]), inputs[0].numel()
-    block = CPU_BLOCK if inputs[0].is_cpu else GPU_BLOCK
+    block = block_size(inputs[0])
     if size <= block or torch.compiler.is_compiling():
         return function(*inputs)
     step = max(block * num_rows // size, 1)

@@ -1,8 +1,10 @@
 """Results as tables and networks, in the user's names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
+from xml.sax.saxutils import escape, quoteattr
 
 import networkx as nx
 import pandas as pd
@@ -15,6 +17,7 @@ from pyg_edna.io.text import suffix_of
 
 MAX_SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header
 DIGITS = 4
+XML_TYPES = {bool: "boolean", int: "long", float: "double"}
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -70,14 +73,40 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
 
 def write_network(network: nx.Graph, path: str | Path) -> None:
     """Write a :func:`merged_network` as GraphML, which Cytoscape and Gephi import."""
-    plain = network.copy()
-    inputs = plain.graph.pop("inputs", ())
-    for _, values in plain.nodes(data=True):
-        values |= {
-            key: NOT_IN_XML.sub("\ufffd", text) for key, text in values.items() if isinstance(text, str)
-        }
-    with drafted(path, inputs, ".graphml") as draft:
-        nx.write_graphml_xml(plain, draft, named_key_ids=True)
+    with (
+        drafted(path, network.graph.get("inputs", ()), ".graphml") as draft,
+        draft.open("w", encoding="utf-8") as file,
+    ):
+        file.writelines(_graphml(network))
+
+
+def _graphml(network: nx.Graph) -> Iterator[str]:
+    """Line by line: networkx builds the whole tree first, at several times the time and memory."""
+    keys: dict[tuple[str, str], str] = {}
+    for kind, items in ("node", network.nodes), ("edge", network.edges):
+        for values in items.values():
+            for name, value in values.items():
+                keys[kind, name] = XML_TYPES.get(type(value), "string")
+    ids = {key: f"d{number}" for number, key in enumerate(keys)}
+
+    @lru_cache(typed=True)  # edges have only a few distinct values
+    def datum(kind: str, name: str, value: object) -> str:
+        text = str(value).lower() if isinstance(value, bool) else escape(NOT_IN_XML.sub("\ufffd", str(value)))
+        return f'<data key="{ids[kind, name]}">{text}</data>'
+
+    def data(kind: str, values: dict[str, object]) -> str:
+        return "".join([datum(kind, name, value) for name, value in values.items()])
+
+    node_id = {node: quoteattr(str(node)) for node in network}
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    for (kind, name), form in keys.items():
+        yield f'<key id="{ids[kind, name]}" for="{kind}" attr.name={quoteattr(name)} attr.type="{form}"/>\n'
+    yield f'<graph edgedefault="{"directed" if network.is_directed() else "undirected"}">\n'
+    for node, values in network.nodes.items():
+        yield f"<node id={node_id[node]}>{data('node', values)}</node>\n"
+    for u, v, values in network.edges(data=True):
+        yield f"<edge source={node_id[u]} target={node_id[v]}>{data('edge', values)}</edge>\n"
+    yield "</graph>\n</graphml>\n"
 
 
 def _write_sheet(table: pd.DataFrame, path: Path) -> None:

@@ -10,6 +10,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptTensor
 from torch_geometric.utils import is_sparse, to_edge_index
 
+from pyg_edna.data.blocks import block_size
 from pyg_edna.data.checks import check_choice, check_count, check_index, check_length
 from pyg_edna.data.csr import Csr
 from pyg_edna.data.segments import segment_sum
@@ -96,7 +97,8 @@ class HeatDiffusion(MessagePassing):
                 out = self._steps(x.repeat(1, len(tau)), laplacian, tau.T.repeat_interleave(x.size(1), 1))
                 return self._finish(out[rows].unflatten(1, (len(tau), -1)).transpose(0, 1))
 
-            return folded
+            group = max(block_size(x) // x.numel(), 1)  # as many individuals as stay in the cache
+            return lambda tau: torch.cat([folded(part) for part in tau.split(group)])
 
         powers = [x[rows]]
         for _ in range(self.num_steps):
@@ -113,7 +115,7 @@ class HeatDiffusion(MessagePassing):
     def _steps(self, x: Tensor, laplacian: Operator, tau: Tensor) -> Tensor:
         for duration in tau:
             flow = laplacian(x)
-            x = x + torch.sigmoid(duration * flow) if self.activation else x.addcmul(duration, flow, value=-1)
+            x = x + (duration * flow).sigmoid_() if self.activation else x.addcmul(duration, flow, value=-1)
         return x
 
     def _finish(self, x: Tensor) -> Tensor:
