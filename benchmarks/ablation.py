@@ -26,17 +26,11 @@ STAGES = {
     "+ diffusion ": EDNA(evolution=False),
     "+ evolution (default)": EDNA(),
 }
-PAPER_STAGES = {
-    "ndegree": EDNA.paper(diffusion=False),
-    "+ Eq. 4": EDNA.paper(evolution=False, effort=0),
-    "+ evolution": EDNA.paper(effort=0),
-    "+ two more passes (edna-paper)": EDNA.paper(),
-}
 
 
-def row(name, make, stages):
+def row(name, make):
     pairs, scores = {seed: make(seed=seed) for seed in SEEDS}, {}
-    for stage, aligner in stages.items():
+    for stage, aligner in STAGES.items():
         usable = "features" not in name or aligner.consensus
         runs = (metrics.accuracy(aligner(pair, seed=seed), pair.truth) for seed, pair in pairs.items())
         scores[stage] = f"{100 * mean(runs):.1f}" if usable else "–"
@@ -44,5 +38,4 @@ def row(name, make, stages):
 
 
 if __name__ == "__main__":
-    show(row(f"ppi-{percent}", partial(noisy, "ppi", percent / 100), PAPER_STAGES) for percent in (5, 10))
-    show(row(name, make, STAGES) for name, make in PAIRS.items())
+    show(row(name, make) for name, make in PAIRS.items())

@@ -82,6 +82,8 @@ def test_labels():
     assert transfer_labels(result, labels).to_numpy().tolist() == rows
     assert transfer_labels(result, labels, min_confidence=0.9).to_numpy().tolist() == rows[:1]
     assert transfer_labels(result, pd.Series({"y": 7})).to_numpy().tolist() == [["a", 7, 0.5, "y"]]
+    assert transfer_labels(result, torch.tensor([5, 6, 7]), "target").label.tolist() == [6, 5]
+    assert metrics.go_consistency(result, torch.tensor([5, 6, 7]), torch.tensor([6, 0, 0])) == 0.5
     assert metrics.go_consistency(result, labels, {"y": ["p", "r"], "x": "p", "z": "p"}) == pytest.approx(
         2 / 3
     )

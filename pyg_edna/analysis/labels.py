@@ -3,6 +3,7 @@
 from typing import Literal
 
 import pandas as pd
+from torch import Tensor
 
 from pyg_edna.data import Alignment
 from pyg_edna.data.checks import check_choice, check_share
@@ -30,11 +31,13 @@ def transfer_labels(
         ``node``, ``label``, ``score`` and the ``partner`` that it came from, the highest score first.
     """
     pairs = alignment.to_dataframe() if isinstance(alignment, Alignment) else alignment
-    known = label_table(labels).rename(columns={"node": "partner"})
-    sides = [side for side in OTHER if known.partner.isin(pairs[side].dropna()).any()]
     if to is not None:
         check_choice("to", to, OTHER)
-        sides = [side for side in sides if side != to]
+    elif isinstance(labels, Tensor):
+        raise ValueError('a tensor of labels does not say whose they are: pass to="source" or to="target"')
+    names = getattr(alignment, f"{OTHER[to]}_names", None) if to else None
+    known = label_table(labels, names).rename(columns={"node": "partner"})
+    sides = [side for side in OTHER if side != to and known.partner.isin(pairs[side].dropna()).any()]
     if not sides:
         where = "the alignment" if to is None else f"the {OTHER[to]}"
         raise ValueError(

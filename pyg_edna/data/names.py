@@ -17,18 +17,22 @@ def named(names: Sequence[Hashable] | None, ids: Tensor) -> Any:
     return pd.Series(names).convert_dtypes().array.take(index, allow_fill=True)
 
 
-def label_table(labels: Labels) -> pd.DataFrame:
+def label_table(labels: Labels, names: Sequence[Hashable] | None = None) -> pd.DataFrame:
     """Distinct rows of ``node`` and ``label``.
 
     Args:
         labels: A table of those two, a mapping from names to a label or a list of them, or a label
             for each node id.
+        names: The names of those ids.
     """
     if isinstance(labels, pd.DataFrame):
         if labels.shape[1] != 2:
             raise ValueError(f"labels must have two columns, node and label, got {list(labels.columns)}")
         table = labels.set_axis(["node", "label"], axis=1)
+    elif isinstance(labels, Tensor):
+        if names and len(names) != len(labels):
+            raise ValueError(f"labels must have one entry per node ({len(names)}), got {len(labels)}")
+        table = pd.DataFrame(zip(names or range(len(labels)), labels.tolist(), strict=True), columns=["node", "label"])
     else:
-        rows = enumerate(labels.tolist()) if isinstance(labels, Tensor) else labels.items()
-        table = pd.DataFrame(rows, columns=["node", "label"])
+        table = pd.DataFrame(labels.items(), columns=["node", "label"])
     return table.explode("label").dropna().drop_duplicates()

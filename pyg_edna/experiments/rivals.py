@@ -12,10 +12,11 @@ from pyg_edna.aligners.trust import audit
 from pyg_edna.data import Candidates, Csr, Graph, Problem, Random
 from pyg_edna.data.checks import check_count
 from pyg_edna.matching import match
-from pyg_edna.multilevel.equation import add, normalised, sparse_gain, spread, without_hubs
+from pyg_edna.multilevel.equation import WIDE, add, normalised, sparse_gain, spread, without_hubs
 from pyg_edna.multilevel.factorisation import Factorisation, rotate
 
 WIDTH = 32  # candidates per node, as Moana keeps
+TIE_JITTER = 1e-5  # or a row of equal scores would be cut to its lowest ids
 BLOCK_ROWS = 1024  # of Umeyama's dense scores at a time
 
 
@@ -27,8 +28,7 @@ class PriorAlone(ConvexAligner):
 
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         prior, _ = self.unit_preference(problem, random)
-        # Without it, a row of equal scores would be cut to its lowest ids.
-        prior = prior.scaled(1 + 1e-5 * random.uniform(len(prior.col)))
+        prior = prior.scaled(1 + TIE_JITTER * random.uniform(len(prior.col)))
         return self.conclude(problem, Candidates.from_csr(prior, WIDTH), random)
 
 
@@ -78,7 +78,7 @@ class ClusterFinal(ConvexAligner):
         stop = Convergence(self.tolerance, self.max_iterations, progress)
         scores = add(sparse_gain(a, b, prior, alpha, WIDTH, stop), prior.scaled(1 - alpha), k=WIDTH)
         for a, b, prior, p, q in reversed(finer):
-            gain = spread(a.scaled(alpha), rotate(p.T, scores, q.T), without_hubs(b, WIDTH), 2 * WIDTH)
+            gain = spread(a.scaled(alpha), rotate(p.T, scores, q.T), without_hubs(b, WIDTH), WIDE * WIDTH)
             scores = add(gain, prior.scaled(1 - alpha), k=WIDTH)
         return self.conclude(problem, Candidates.from_csr(scores, WIDTH), random)
 

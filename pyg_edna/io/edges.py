@@ -12,6 +12,8 @@ import scipy.sparse
 import torch
 from torch_geometric.data import Data
 
+ROUNDING = 1e-6  # of the largest entry: a float32 matrix is symmetric only to about this
+
 
 @dataclass(frozen=True, eq=False)
 class Edges:
@@ -67,7 +69,7 @@ class Edges:
                 f"an adjacency matrix must be square and real, got {matrix.dtype} {matrix.shape}"
             )
         matrix = scipy.sparse.csr_array(matrix, dtype=float)
-        is_symmetric = abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max() if matrix.nnz else True
+        is_symmetric = abs(matrix - matrix.T).max() <= ROUNDING * abs(matrix).max() if matrix.nnz else True
         row, col, value = scipy.sparse.find(scipy.sparse.triu(matrix) if is_symmetric else matrix)
         directed = False if is_symmetric else bool((row < col).any() and (row > col).any()) or None
         weight = None if (value[row != col] == 1).all() else value

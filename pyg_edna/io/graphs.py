@@ -16,7 +16,7 @@ from pyg_edna.io.formats.tabular import Layout, table_edges
 from pyg_edna.io.table import Table
 from pyg_edna.io.text import MAX_MARKUP_BYTES, MAX_TABLE_BYTES, check_size, read_text, suffix_of
 
-OPENING = 4096  # characters in which a format shows itself
+OPENING = 2**16  # characters in which a format shows itself
 # Each format's suffixes, and how its text starts.
 GRAMMARS: dict[str, tuple[tuple[str, ...], str, Callable[[str], Edges]]] = {
     "GraphML": ((".graphml", ".xml"), r"\s*<(\?xml|graphml)", markup.graphml),
