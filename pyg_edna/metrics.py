@@ -140,7 +140,10 @@ def go_consistency(
     )
     sides = (source_labels, "source"), (target_labels, "target")
     terms = {
-        side: label_table(labels, getattr(alignment, f"{side}_names", None)).groupby("node").label.agg(list).reindex(pairs[side])
+        side: label_table(labels, getattr(alignment, f"{side}_names", None))
+        .groupby("node")
+        .label.agg(list)
+        .reindex(pairs[side])
         for labels, side in sides
     }
     sets = pd.DataFrame({side: lists.to_numpy() for side, lists in terms.items()}).dropna().map(set)

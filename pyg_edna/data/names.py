@@ -32,7 +32,9 @@ def label_table(labels: Labels, names: Sequence[Hashable] | None = None) -> pd.D
     elif isinstance(labels, Tensor):
         if names and len(names) != len(labels):
             raise ValueError(f"labels must have one entry per node ({len(names)}), got {len(labels)}")
-        table = pd.DataFrame(zip(names or range(len(labels)), labels.tolist(), strict=True), columns=["node", "label"])
+        table = pd.DataFrame(
+            zip(names or range(len(labels)), labels.tolist(), strict=True), columns=["node", "label"]
+        )
     else:
         table = pd.DataFrame(labels.items(), columns=["node", "label"])
     return table.explode("label").dropna().drop_duplicates()
