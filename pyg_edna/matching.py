@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from pyg_edna import kernels
-from pyg_edna.data import Candidates, Random
+from pyg_edna.data import Candidates, Problem, Random
 from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.segments import expand, falling, offsets, segment_sum
 from pyg_edna.evidence import Classes
@@ -21,6 +21,18 @@ def match(candidates: Candidates, random: Random, pins: Tensor | None = None) ->
     free = (side.index_fill(0, ids, 0) for side, ids in zip(ones, pins, strict=True))
     row, col, _ = assign(candidates.with_score(candidates.score * jitter), *free)
     return torch.full_like(ones[0], -1).index_put_((torch.cat([row, pins[0]]),), torch.cat([col, pins[1]]))
+
+
+def more_conserving(problem: Problem, first: Tensor, second: Tensor) -> Tensor:
+    """For each pair of a batch, the matching that conserves more edges; ``first`` if they tie."""
+    source, batch = problem.source.links, problem.source.batch
+
+    def conserved(matching: Tensor) -> Tensor:
+        edges = source.keep((matching[source.row] >= 0) & (matching[source.col] >= 0))
+        found = kernels.find(problem.target.links, matching[edges.row], matching[edges.col]) >= 0
+        return segment_sum(found.long(), batch[edges.row], problem.num_pairs)
+
+    return first.where((conserved(first) >= conserved(second))[batch], second)
 
 
 def assign(candidates: Candidates, supply: Tensor, capacity: Tensor) -> tuple[Tensor, Tensor, Tensor]:

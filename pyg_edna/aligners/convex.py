@@ -13,7 +13,7 @@ from pyg_edna.baselines import Signature
 from pyg_edna.consensus import compete
 from pyg_edna.data import Candidates, Csr, Problem, Random
 from pyg_edna.data.checks import check_count
-from pyg_edna.matching import match
+from pyg_edna.matching import match, more_conserving
 from pyg_edna.neighbors import nearest
 
 STRUCTURAL_WIDTH = 16  # candidates per node in the prior that stands in when none is given
@@ -84,7 +84,9 @@ class ConvexAligner(Aligner):
         return prior.with_value((prior.value / scale).float()), scale
 
     def conclude(self, problem: Problem, candidates: Candidates, random: Random, **extras: Any) -> Solution:
-        matching = match(compete(candidates), random, problem.anchors)
+        # Balancing settles near ties, but blurs a row whose few listed candidates tower over the rest.
+        matchings = (match(scores, random, problem.anchors) for scores in (compete(candidates), candidates))
+        matching = more_conserving(problem, *matchings)
         solution = audit(problem, matching, candidates, random)
         return replace(
             solution, better_than_chance=solution.better_than_chance | prior_fits_edges(problem), **extras

@@ -95,3 +95,11 @@ def test_bad_settings_are_named(kind, problem):
             kind(alpha=alpha)
     with pytest.raises(ValueError, match="prior holds a negative score"):
         kind()(*problem[:2], prior=-problem[2])
+
+
+@pytest.mark.parametrize("method", ["final-p", "moana"])
+@pytest.mark.parametrize("per_row", [3, 5, 10, 20])
+def test_a_shorter_prior_is_no_worse(method, per_row):
+    source, target, truth = pair(nx.gnm_random_graph(1500, 15000, seed=0), 0.1)
+    prior = planted_prior(truth, (1500, 1500), per_row)
+    assert hits(align(source, target, prior=prior, method=method), truth) > 0.97
