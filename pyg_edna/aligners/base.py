@@ -18,7 +18,7 @@ from pyg_edna.data.segments import offsets
 from pyg_edna.memory import check_memory
 
 # Less than any large job has taken, so that nothing that would fit is refused.
-NODE_BYTES, EDGE_BYTES = 1500, 100
+NODE_BYTES, EDGE_BYTES = 1300, 80
 
 Progress = Callable[[str, float], None]
 

@@ -1,5 +1,6 @@
 """The commands and their options. The work is in other modules, imported late so that --help is instant."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -63,6 +64,9 @@ def plain_messages() -> Iterator[None]:
 @click.version_option(__version__)
 def main() -> None:
     """Network alignment: given two graphs, find which node is which."""
+    # Huge pages for large tensors spare a large pair most of its page faults. The setting is the whole
+    # process's, so the library leaves it to its caller.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 @main.command()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from pyg_edna.experiments.config import Config, Plot
 from pyg_edna.experiments.measures import MEASURES, SIZES
@@ -69,7 +70,10 @@ def _lines(panel: Axes, rows: pd.DataFrame, plot: Plot, swept: list[str]) -> Non
     if slopes:
         panel.set(yscale="log")
         panel.text(0.03, 0.97, "\n".join(["Slope", *slopes]), transform=panel.transAxes, va="top", fontsize=8)
-    panel.tick_params(axis="x", which="minor", labelbottom=False)
+    for axis in panel.xaxis, panel.yaxis:
+        if axis.get_scale() == "log":  # powers of ten alone may leave a single label
+            axis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+            axis.set_major_formatter("{x:,.10g}")
     panel.grid(alpha=0.3)
 
 
