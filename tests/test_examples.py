@@ -60,9 +60,9 @@ def test_the_walkthrough_prints_what_it_shows(data_folder, tmp_path, monkeypatch
     shutil.copytree(data_folder / "pairs" / "yeast_human_go", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "yeast-and-human.md").read_text("utf-8").replace("\\\n", "")
-    sessions = re.findall(r"\$ pyg-edna (.*)\n([^$`]*)", page)
-    assert len(sessions) == 3
-    for line, shown in sessions:
+    commands = re.findall(r"\$ pyg-edna (.*)\n([^$`]*)", page)
+    assert len(commands) == 3
+    for line, shown in commands:
         printed = CliRunner().invoke(main, line.split(), catch_exceptions=False).output
         # Figures differ a little between processors.
         assert re.sub(r"[\d.,]+", "#", printed) == re.sub(r"[\d.,]+", "#", shown)
