@@ -86,7 +86,7 @@ def summary(table):
         }
         best = peers.sort_values("accuracy").seconds.tail(1)
         leads = {"× fastest": peers.seconds.min() / own.seconds, "× most accurate": best.max() / own.seconds}
-        yield {"Pair": name} | cells | {title: f"{lead:,.0f}" for title, lead in leads.items()}
+        yield {"Pair": name} | cells | {title: f"{lead:,.{int(lead < 1)}f}" for title, lead in leads.items()}
 
 
 def plot(table, path):
