@@ -8,6 +8,7 @@ from pyg_edna.data import Candidates, Problem, Random
 from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.segments import expand, falling, offsets, segment_sum
 from pyg_edna.evidence import Classes
+from pyg_edna.overlay import Overlay
 
 TIE_JITTER = 1e-9  # below float32's resolution, so that it decides only ties, which ids must not
 HOPELESS = 1e-5  # below this belief, no partner is a better answer
@@ -25,14 +26,10 @@ def match(candidates: Candidates, random: Random, pins: Tensor | None = None) ->
 
 def more_conserving(problem: Problem, first: Tensor, second: Tensor) -> Tensor:
     """For each pair of a batch, the matching that conserves more edges; ``first`` if they tie."""
-    source, batch = problem.source.links, problem.source.batch
-
-    def conserved(matching: Tensor) -> Tensor:
-        edges = source.keep((matching[source.row] >= 0) & (matching[source.col] >= 0))
-        found = kernels.find(problem.target.links, matching[edges.row], matching[edges.col]) >= 0
-        return segment_sum(found.long(), batch[edges.row], problem.num_pairs)
-
-    return first.where((conserved(first) >= conserved(second))[batch], second)
+    source = problem.source
+    kept = [Overlay(source, problem.target, matching).in_target.long() for matching in (first, second)]
+    lead = segment_sum(kept[0] - kept[1], source.batch[source.adj.row], problem.num_pairs)
+    return first.where(lead[source.batch] >= 0, second)
 
 
 def assign(candidates: Candidates, supply: Tensor, capacity: Tensor) -> tuple[Tensor, Tensor, Tensor]:
