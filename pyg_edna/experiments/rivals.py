@@ -9,6 +9,7 @@ from torch import Tensor
 from pyg_edna.aligners.base import Aligner, Progress, Solution
 from pyg_edna.aligners.convex import Convergence, ConvexAligner
 from pyg_edna.aligners.trust import audit
+from pyg_edna.consensus import compete
 from pyg_edna.data import Candidates, Csr, Graph, Problem, Random
 from pyg_edna.data.checks import check_count
 from pyg_edna.matching import match
@@ -29,7 +30,9 @@ class PriorAlone(ConvexAligner):
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         prior, _ = self.unit_preference(problem, random)
         prior = prior.scaled(1 + TIE_JITTER * random.uniform(len(prior.col)))
-        return self.conclude(problem, Candidates.from_csr(prior, WIDTH), random)
+        candidates = Candidates.from_csr(prior, WIDTH)
+        # Not `conclude`, which lets the edges choose between two matchings.
+        return audit(problem, match(compete(candidates), random, problem.anchors), candidates, random)
 
 
 class Umeyama(Aligner):
