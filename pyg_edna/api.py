@@ -1,6 +1,6 @@
 """The front door."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from os import PathLike
@@ -33,6 +33,7 @@ def align(
     seed: int = 0,
     *,
     start: Start | PairsLike | None = None,
+    attributes: Mapping[str, Any] | None = None,
     min_confidence: float = 0.0,
     device: torch.device | str | None = None,
     progress: Progress | None = None,
@@ -41,9 +42,9 @@ def align(
     """Find which node of ``target`` each node of ``source`` is.
 
     Args:
-        source: A PyG ``Data``, a networkx graph, a SciPy sparse matrix, a DataFrame of edges or a
-            path. A ``Data``'s ``x``, ``node_type``, ``edge_weight`` and ``edge_type`` are used when
-            present, and an asymmetric ``edge_index`` is directed. Or a ``PairData`` or a batch of
+        source: A PyG ``Data``, a networkx graph, a SciPy or NumPy matrix, an array or DataFrame of
+            edges, or a path. A ``Data``'s ``x``, ``node_type``, ``edge_weight`` and ``edge_type`` are used
+            when present, and an asymmetric ``edge_index`` is directed. Or a ``PairData`` or a batch of
             them, with no ``target``.
         target: The other graph.
         anchors: Known pairs: ids ``[2, K]``, or by name a dict, a list of pairs, a DataFrame or a path.
@@ -53,6 +54,9 @@ def align(
         seed: The same seed gives the same result on the CPU.
         start: Where to begin: an ``Alignment``, a matching ``[num_source]``, pairs in any form that
             ``anchors`` takes, or a tuple of embeddings of the source and the target.
+        attributes: The attributes of a networkx graph, a ``Data`` or a GML or GraphML file to use as
+            ``x`` (one or a list), ``node_type``, ``edge_weight`` and ``edge_type``, as in
+            ``{"node_type": "element", "edge_type": "bond"}``. ``None`` leaves a role empty.
         min_confidence: Nodes with less confidence are left unmatched.
         device: Where to compute. By default, where the graphs are.
         progress: Called with the name of the stage and the share of it that is done.
@@ -66,18 +70,26 @@ def align(
         str(Path(given).resolve()) for given in (anchors, prior, start) if isinstance(given, str | PathLike)
     )
     if target is None and not isinstance(source, PairData):
-        raise TypeError("target is missing: only a PairData holds both graphs")
+        raise TypeError(
+            "target is missing: only a pyg_edna.PairData, from PairData.from_graphs, holds both graphs"
+        )
+    if target is None and attributes:
+        raise TypeError("attributes needs two graphs: for a PairData, pass it to io.as_graphs first")
     graphs: tuple[Any, Any] = source, None
+    prior_summary = None
     if target is not None:
-        graphs = as_graphs(source, target)
-        anchors, prior = as_anchors(anchors, *graphs), as_prior(prior, *graphs)
+        graphs = as_graphs(source, target, attributes)
+        anchors, (prior, prior_summary) = as_anchors(anchors, *graphs), as_prior(prior, *graphs)
         start = as_pairs(start, *graphs, "start")
     if device is not None:  # on copies, as Data.to works in place
         graphs = tuple(graph and copy(graph).to(check_device("device", device)) for graph in graphs)
     result = aligner(
         *graphs, anchors, prior, seed, start=start, min_confidence=min_confidence, progress=progress
     )
-    return replace(result, inputs=result.inputs + files) if isinstance(result, Alignment) else result
+    if not isinstance(result, Alignment):
+        return result
+    notes = {"prior": prior_summary} if prior_summary else {}
+    return replace(result, inputs=result.inputs + files, settings=result.settings | notes)
 
 
 def configured(method: str | Aligner, **settings: Any) -> Aligner:

@@ -25,8 +25,11 @@ def drafted(path: str | Path, inputs: Iterable[str | Path] = (), suffix: str | N
     """A file to write, which takes the place of ``path`` once the block ends without an error."""
     check_output(path := Path(path), inputs, suffix)
     final = path.resolve()
-    with TemporaryDirectory(dir=final.parent, prefix=".pyg-edna-") as folder:
-        yield (draft := Path(folder) / path.name)
-        if final.exists():
-            draft.chmod(final.stat().st_mode)  # a private file stays private
-        draft.replace(final)
+    try:
+        with TemporaryDirectory(dir=final.parent, prefix=".pyg-edna-") as folder:
+            yield (draft := Path(folder) / path.name)
+            if final.exists():
+                draft.chmod(final.stat().st_mode)  # a private file stays private
+            draft.replace(final)
+    except OSError as error:
+        raise OSError(error.errno, f"{error.strerror or error}, so nothing was written", str(path)) from error

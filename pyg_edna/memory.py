@@ -1,12 +1,13 @@
 """Refuse a job that cannot fit before it starts."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import torch
 
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def check_memory(needed: int, device: torch.device, job: str, remedy: str) -> None:
@@ -21,6 +22,19 @@ def check_memory(needed: int, device: torch.device, job: str, remedy: str) -> No
 
 def _free_on_host() -> int:
     free = psutil.virtual_memory().available  # the whole machine's, even in a container
-    with suppress(OSError, ValueError):  # there is no container, or its limit is "max"
-        free = min(free, int(CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
-    return free
+    if (limit := min(_cgroup_limits(), default=None)) is None:
+        return free
+    return min(free, limit - psutil.Process().memory_info().rss)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The limits of this process's cgroup and of those around it, as a container or SLURM sets them."""
+    with suppress(OSError):  # not Linux
+        for line in OWN_CGROUPS.read_text().splitlines():
+            _, controllers, own = line.split(":", 2)
+            if controllers and "memory" not in controllers.split(","):
+                continue
+            name = "memory.limit_in_bytes" if controllers else "memory.max"  # version 1 or 2
+            for group in (inner := Path(own.lstrip("/"))), *inner.parents:
+                with suppress(OSError, ValueError):  # the group is not visible, or its limit is "max"
+                    yield int((CGROUP_ROOT / controllers / group / name).read_text())

@@ -60,21 +60,28 @@ class Workers:
         # Ray would wait for ever, which makes sense only in a cluster that may grow.
         if self.ray is True and not any(all(node.get(k, 0) >= n for k, n in needs.items()) for node in nodes):
             raise ValueError(f"no machine of the cluster has {self.num_cpus} CPUs and {self.num_gpus} GPUs")
-        remote = ray.remote(num_cpus=self.num_cpus, num_gpus=self.num_gpus, max_retries=MAX_RETRIES)(_attempt)
-        running: dict[Any, int] = {}
+        # Ray's own retries have no end for a task that it killed for memory, so they are made here.
+        remote = ray.remote(num_cpus=self.num_cpus, num_gpus=self.num_gpus, max_retries=0, max_calls=0)(
+            _attempt
+        )
+        running: dict[Any, tuple[int, Task, int]] = {}
         try:
             while True:
                 room = QUEUED_PER_CORE * max(int(ray.cluster_resources().get("CPU", 0)), 1) - len(running)
                 for number, task in islice(waiting, max(room, 0)):
-                    running[remote.remote(task, self.num_cpus)] = number
+                    running[remote.remote(task, self.num_cpus)] = number, task, MAX_RETRIES
                 if not running:
                     return
                 (done,), _ = ray.wait(list(running))
+                number, task, retries = running.pop(done)
                 try:
                     outcome = ray.get(done)
-                except ray.exceptions.RayError as error:  # its worker died every time
+                except ray.exceptions.RayError as error:  # its worker died
+                    if retries:
+                        running[remote.remote(task, self.num_cpus)] = number, task, retries - 1
+                        continue
                     outcome = error
-                yield running.pop(done), outcome
+                yield number, outcome
         finally:
             for reference in running:
                 ray.cancel(reference, force=True)

@@ -74,3 +74,10 @@ def kronecker_solution(source, target, prior, alpha):
     """FINAL-P's scores in closed form."""
     system = torch.eye(prior.numel()) - alpha * torch.kron(normalised(source), normalised(target))
     return torch.linalg.solve(system, (1 - alpha) * prior.double().flatten()).view_as(prior)
+
+
+def named_edges(graph):
+    """The weight of each edge, or None, by the names of its ends."""
+    weights = [None] * graph.num_edges if graph.edge_weight is None else graph.edge_weight.tolist()
+    ends = ((graph.node_names[u], graph.node_names[v]) for u, v in graph.edge_index.T.tolist())
+    return dict(zip(ends, weights, strict=True))

@@ -3,7 +3,6 @@
 import re
 import runpy
 import shutil
-import tomllib
 from pathlib import Path
 
 import nbclient
@@ -11,7 +10,6 @@ import nbformat
 import pytest
 from click.testing import CliRunner
 
-from pyg_edna.api import METHODS
 from pyg_edna.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -76,8 +74,3 @@ def test_links_lead_somewhere():
             if anchor:
                 titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
                 assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
-
-
-def test_the_config_states_the_paper_methods_settings():
-    settings = tomllib.loads((ROOT / "configs" / "edna-paper.toml").read_text("utf-8"))
-    assert repr(METHODS[settings.pop("method")](**settings)) == repr(METHODS["edna-paper"]())

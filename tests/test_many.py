@@ -4,6 +4,7 @@ import ipaddress
 import os
 import signal
 from pathlib import Path
+from unittest import mock
 
 import networkx as nx
 import psutil
@@ -142,3 +143,14 @@ def test_flags_and_pairs_of_files_in_a_manifest(manifest):
 def test_a_misspelt_column(manifest):
     manifest.write_text(manifest.read_text().replace("method", "metod"))
     assert "did you mean 'method'?" in batch(manifest).output
+
+
+def test_a_pair_that_always_kills_its_worker_is_given_up(cluster, tmp_path):
+    def die(stage, done):
+        with (tmp_path / "deaths").open("a") as file:
+            file.write("x")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    with mock.patch.object(workers, "MAX_RETRIES", 1):
+        (error,) = align_many([PAIRS[0]], ray=True, return_exceptions=True, progress=die)
+    assert isinstance(error, cluster.exceptions.RayError) and (tmp_path / "deaths").read_text() == "xx"

@@ -13,6 +13,7 @@ from torch_geometric.data import Data
 from pyg_edna import __version__
 from pyg_edna.data import Alignment, Candidates, Level, Problem, Random
 from pyg_edna.data.checks import check_share
+from pyg_edna.data.conventions import unread
 from pyg_edna.data.problem import Start
 from pyg_edna.data.segments import offsets
 from pyg_edna.memory import check_memory
@@ -88,6 +89,8 @@ class Aligner(torch.nn.Module, ABC):
             solution = self.solve(problem, Random(seed, problem.device), progress or (lambda *_: None))
         settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}
         settings["version"] = __version__
+        sides = {"source": problem.source.data, "target": problem.target.data}
+        settings["unused"] = [f"{side}.{key}" for side, data in sides.items() for key in unread(data)]
         results = list(_split(solution, problem, min_confidence, settings))
         return results if problem.source.data.batch is not None else results[0]
 
@@ -115,19 +118,25 @@ def _split(
     )
     index = (solution.candidates.index - shift[:, None]).clamp(min=-1)
     spans = [[slice(*ends) for ends in pairwise(ptr.tolist())] for ptr in (source_ptr, target_ptr)]
+    given = {name: pairs.tolist() for name, pairs in problem.given_by_pair().items()}
     verdicts = solution.better_than_chance.tolist()
     for number, (rows, cols, verdict) in enumerate(zip(*spans, verdicts, strict=True)):
         candidates = Candidates(index[rows], solution.candidates.score[rows], cols.stop - cols.start)
         levels = tuple(_level_of_pair(level, rows, cols) for level in solution.levels)
         found = matching[rows], confidence[rows], candidates, verdict, levels, solution.history
-        yield Alignment(*found, **_provenance(problem, number, settings))
+        used = ["edges", *(name for name, pairs in given.items() if pairs[number])]
+        yield Alignment(*found, **_provenance(problem, number, settings | {"used": used}))
 
 
 def _provenance(problem: Problem, number: int, settings: dict[str, Any]) -> dict[str, Any]:
     """What the readers noted on the graphs of the pair ``number``."""
     fields: dict[str, Any] = {"settings": dict(settings), "inputs": ()}
     for side, graph in ("source", problem.source), ("target", problem.target):
-        notes = {key: graph.data[key] for key in ("node_names", "summary", "path") if key in graph.data}
+        notes = {
+            key: graph.data[key]
+            for key in ("node_names", "summary", "path", "edges_from")
+            if key in graph.data
+        }
         if notes and graph.data.batch is not None:
             notes = {key: value[number] for key, value in notes.items() if len(value) == problem.num_pairs}
         # PyG's transforms may drop nodes and leave their names.
@@ -135,6 +144,8 @@ def _provenance(problem: Problem, number: int, settings: dict[str, Any]) -> dict
             fields[f"{side}_names"] = names
         if isinstance(notes.get("summary"), str):
             fields["settings"][side] = notes["summary"]
+        if isinstance(origin := notes.get("edges_from"), str):
+            fields["settings"]["used"] = [*fields["settings"]["used"], f"{side}.{origin}"]
         if isinstance(notes.get("path"), str):
             fields["inputs"] += (notes["path"],)
     return fields

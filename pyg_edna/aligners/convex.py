@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pyg_edna import kernels
 from pyg_edna.aligners.base import Aligner, Progress, Solution
-from pyg_edna.aligners.trust import audit, prior_fits_edges
+from pyg_edna.aligners.trust import audit
 from pyg_edna.baselines import Signature
 from pyg_edna.consensus import compete
 from pyg_edna.data import Candidates, Csr, Problem, Random
@@ -87,10 +87,7 @@ class ConvexAligner(Aligner):
         # Balancing settles near ties, but blurs a row whose few listed candidates tower over the rest.
         matchings = (match(scores, random, problem.anchors) for scores in (compete(candidates), candidates))
         matching = more_conserving(problem, *matchings)
-        solution = audit(problem, matching, candidates, random)
-        return replace(
-            solution, better_than_chance=solution.better_than_chance | prior_fits_edges(problem), **extras
-        )
+        return replace(audit(problem, matching, candidates, random), **extras)
 
     def extra_repr(self) -> str:
         names = [

@@ -74,6 +74,11 @@ class EDNA(Aligner):
         if not isinstance(baseline, Baseline | Aligner):
             check_choice("baseline", baseline, BASELINES)
             baseline = BASELINES[baseline]()
+        if consensus not in (True, False):
+            raise TypeError(
+                f"consensus must be True or False, got {type(consensus).__name__}: EDNA does not run a "
+                "Consensus layer, which is for your own models"
+            )
         check_choice("anchor_rule", anchor_rule, ("margin", "threshold"))
         if not 0 <= effort < math.inf:
             raise ValueError(f"effort must be a number of at least 0, got {effort!r}")

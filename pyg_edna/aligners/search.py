@@ -15,7 +15,8 @@ from torch import Tensor
 
 from pyg_edna import anchors
 from pyg_edna.aligners.base import Progress
-from pyg_edna.aligners.trust import Outcome, prior_fits_edges, relatedness
+from pyg_edna.aligners.chance import vouched
+from pyg_edna.aligners.trust import Outcome, relatedness
 from pyg_edna.consensus import Election, Fit, Run, Schedule
 from pyg_edna.data import Candidates, Csr, Problem, Random
 from pyg_edna.data.alignment import SURE
@@ -117,11 +118,12 @@ class Search:
         if len(self.fits) > 1:
             choice, beliefs = self._mix(PREFERENCE), self._mix(CONFIDENCE_PREFERENCE)
         proven, related = self.winner >= 0, torch.ones_like(self.fits[0].conserved)
-        if not (is_vouched := proven | self.problem.informed()).all():
+        if not proven.all():
+            proven |= vouched(self.problem)
             surprise = torch.stack([fit.surprise for fit in self.fits]).amax(0)
-            related = relatedness(self.evidence, beliefs, surprise).where(~is_vouched, 1)
+            related = relatedness(self.evidence, beliefs, surprise).where(~proven, 1)
             proven |= (related == 1) & (surprise > STRONG_SURPRISE)
-        return Outcome(choice, beliefs, related, proven | prior_fits_edges(self.problem))
+        return Outcome(choice, beliefs, related, proven)
 
     def _keep(self, fit: Fit, enough: float = 1.0) -> Tensor:
         """Add a run. It settles a pair if it conserves ``enough`` edges and luck cannot have done that."""

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pyg_edna import kernels
 from pyg_edna.aligners.base import Solution
+from pyg_edna.aligners.chance import vouched
 from pyg_edna.baselines import Signature
 from pyg_edna.consensus import Election, Fit, Run
 from pyg_edna.consensus.survival import images
 from pyg_edna.data import Candidates, Problem, Random
 from pyg_edna.data.alignment import SURE
 from pyg_edna.data.components import components
-from pyg_edna.data.segments import segment_max, segment_mean, segment_sum
+from pyg_edna.data.segments import segment_max, segment_sum
 from pyg_edna.evidence import Classes, Evidence, gather
-from pyg_edna.matching import match, match_classes, node_candidates
+from pyg_edna.matching import match_classes, node_candidates
 
 MIN_SURE_SHARE = 0.05  # unrelated graphs stay well below this share of sure nodes
 MIN_SURE_NODES = 3  # in a small graph, a hub or two always are
@@ -24,8 +24,6 @@ AGREED = 0.5  # most runs have it
 SURPRISE = (0.6, 0.9)  # unrelated pairs score below the first, related ones above the second
 COHESION = (0.1, 0.3)  # likewise, for the share of agreed nodes that lie in their component's largest patch
 MIN_RELATED = 0.05  # not 0, which would lose the order of the candidates
-PRIOR_LIFT, MIN_PRIOR_EDGES = 5, 20  # times the edges expected, and then some; see prior_fits_edges
-STRUCTURAL_PRIOR = 0.5  # the correlation of partners' log degrees; sequence similarity stays well below
 AUDIT_WIDTH = 8  # rivals that a match under review has to beat
 AUDIT_BELIEF = 0.9  # in each match of the matching under review
 
@@ -59,7 +57,10 @@ def conclude(evidence: Evidence, outcome: Outcome, flipped: bool) -> Solution:
     ceiling = target.size[beliefs.index].float() / torch.maximum(
         symmetry[0][:, None], symmetry[1][beliefs.index]
     )
-    beliefs = beliefs.with_score(beliefs.score.minimum(ceiling) * outcome.related[source.batch, None])
+    is_pinned = torch.isin(evidence.groups[flipped], evidence.groups[0][evidence.pinned])
+    beliefs = beliefs.with_score(
+        beliefs.score.minimum(ceiling) * outcome.related[source.batch].where(~is_pinned, 1)[:, None]
+    )
     confidence = _confidence(beliefs, source, target, matching)
     return Solution(matching, confidence, node_candidates(beliefs, source, target, matching), verdict)
 
@@ -78,7 +79,7 @@ def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Ra
         evidence.symmetry[0][source.of_node], evidence.symmetry[1][target.of_node[matching]]
     )
     related = relatedness(evidence, beliefs, Fit.of(beliefs, evidence, plain).surprise)
-    verdict = better_than_chance(evidence, beliefs) & ((related > 0.5) | problem.informed())
+    verdict = better_than_chance(evidence, beliefs) & (related > 0.5) | vouched(problem)
     # A matching made to conserve edges has a few well-supported hubs even if the graphs are unrelated.
     ceiling = ceiling.where(verdict[problem.source.batch], ceiling.clamp(max=AGREED))
     confidence = confidence.minimum(ceiling).index_fill(0, problem.anchors[0], 1.0)
@@ -94,30 +95,6 @@ def better_than_chance(evidence: Evidence, beliefs: Candidates) -> Tensor:
     sure = source.total(((belief > SURE) & is_rare & ~evidence.pinned).float())
     open_nodes = source.num_nodes.minimum(target.num_nodes) - source.total(evidence.pinned.float())
     return sure >= (MIN_SURE_SHARE * open_nodes).clamp(min=MIN_SURE_NODES).minimum(open_nodes)
-
-
-def prior_fits_edges(problem: Problem) -> Tensor:
-    """For each pair, whether the prior's own best matching conserves far more edges than degrees explain.
-
-    This holds even where few nodes can be sure, as across species. It is evidence only if the prior
-    never saw the edges, so one that pairs nodes of like degree does not count.
-    """
-    if problem.prior is None:
-        return problem.pairs_with(problem.anchors[0, :0])
-    source, target = problem.source.links, problem.target.links
-    matching = match(Candidates.from_csr(problem.prior, AUDIT_WIDTH), Random(0, problem.device))
-    rows = (matching >= 0).nonzero()[:, 0]
-    degrees = torch.stack([source.counts[rows], target.counts[matching[rows]]], 1).log1p()
-    is_blind = _correlation(degrees, problem.source.batch[rows], problem.num_pairs) < STRUCTURAL_PRIOR
-    source = source.keep(
-        (matching[source.row] >= 0) & (matching[source.col] >= 0) & (source.row < source.col)
-    )
-    row, col, pair = matching[source.row], matching[source.col], problem.source.batch[source.row]
-    volume = segment_sum(target.counts, problem.target.batch, problem.num_pairs).clamp(min=1)
-    chance = (target.counts[row] * target.counts[col] / volume[pair]).clamp(max=1)
-    found = (kernels.find(target, row, col) >= 0).to(chance)
-    expected, conserved = (segment_sum(each, pair, problem.num_pairs) for each in (chance, found))
-    return is_blind & (conserved >= PRIOR_LIFT * expected + MIN_PRIOR_EDGES)
 
 
 def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Tensor:
@@ -140,12 +117,6 @@ def relatedness(evidence: Evidence, beliefs: Candidates, surprise: Tensor) -> Te
         (value - low) / (high - low) for value, (low, high) in ((surprise, SURPRISE), (cohesion, COHESION))
     ]
     return torch.minimum(*shares).clamp(MIN_RELATED, 1)
-
-
-def _correlation(columns: Tensor, key: Tensor, size: int) -> Tensor:
-    """Of two columns, for each key; NaN if one is constant."""
-    centred = columns - segment_mean(columns, key, size)[key]
-    return segment_sum(centred.prod(1), key, size) / segment_sum(centred.square(), key, size).prod(1).sqrt()
 
 
 def _confidence(beliefs: Candidates, source: Classes, target: Classes, matching: Tensor) -> Tensor:

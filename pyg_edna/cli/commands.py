@@ -41,8 +41,15 @@ def graph_inputs(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--header/--no-header", default=None, help="Whether the first rows hold titles, if unclear."
         ),
-        click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
+        click.option(
+            "--sheet", metavar="NAME", help="The sheet of a workbook, or a Pajek project's network."
+        ),
         click.option("--target-sheet", metavar="NAME", help="The same for TARGET, if they differ."),
+        click.option("--physical", is_flag=True, help="Leave out genetic interactions (BioGRID, PSI-MITAB)."),
+        click.option(
+            "--taxon", type=int, metavar="ID", help="Keep only interactions within this NCBI taxon."
+        ),
+        click.option("--target-taxon", type=int, metavar="ID", help="The same for TARGET, if they differ."),
     ]
     for parameter in reversed(parameters):
         command = parameter(command)
@@ -76,7 +83,7 @@ def main() -> None:
     "--output",
     type=OUTPUT,
     required=True,
-    help="Where to write source, target, confidence: .tsv or .xlsx.",
+    help="Where to write source, target, confidence: .tsv, .csv or .xlsx.",
 )
 @click.option("--report", type=OUTPUT, help="Also write a page with the verdict, plots and matches: .html.")
 @click.option("--candidates", type=OUTPUT, help="Also write each node's best candidates.")
@@ -118,7 +125,9 @@ def align(**options: Any) -> None:
 @graph_inputs
 @click.argument("alignment", type=INPUT)
 @click.option("--truth", type=INPUT, help="The true pairs: source, target.")
-@click.option("--go", type=INPUT, nargs=2, help="For each graph, its GO annotations: GAF or two columns.")
+@click.option(
+    "--go", type=INPUT, nargs=2, help="For each graph, its GO annotations: GAF, GPAD or two columns."
+)
 @plain_messages()
 def evaluate(**options: Any) -> None:
     """Score any tool's alignment of two networks, with or without the truth."""
@@ -139,7 +148,7 @@ def evaluate(**options: Any) -> None:
 @click.option("--min-confidence", type=click.FloatRange(0, 1), default=0.0, help="Skip less sure matches.")
 @plain_messages()
 def transfer(**options: Any) -> None:
-    """Carry LABELS (GAF, or two columns) across an ALIGNMENT, scored by its confidence."""
+    """Carry LABELS (GAF, GPAD or two columns) across an ALIGNMENT, scored by its confidence."""
     from pyg_edna.cli import results
 
     results.transfer(**options)

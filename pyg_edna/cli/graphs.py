@@ -1,15 +1,16 @@
 """The two networks, as the options of a command describe them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from torch_geometric.data import Data
 
 from pyg_edna.cli.interrupt import stops_at_once
 from pyg_edna.cli.messages import Say
 from pyg_edna.io.convert import comparable
-from pyg_edna.io.formats.tabular import Layout
-from pyg_edna.io.graphs import read_edges
+from pyg_edna.io.graphs import described, read_edges
+from pyg_edna.io.options import Options, refuse
 
 
 @dataclass(frozen=True)
@@ -24,19 +25,35 @@ class GraphFiles:
     header: bool | None
     sheet: str | None
     target_sheet: str | None
+    physical: bool
+    taxon: int | None
+    target_taxon: int | None
 
     @stops_at_once()
     def read(self, say: Say) -> tuple[Data, Data]:
-        sides = (
-            (self.source, self.columns, self.sheet),
-            (self.target, self.target_columns or self.columns, self.target_sheet or self.sheet),
+        """An option that is for both files needs only one whose format can honour it."""
+        columns, target_columns = (
+            text.split(",") if text else None for text in (self.columns, self.target_columns)
         )
-        source, target = (
-            read_edges(
-                path, Layout(columns.split(",") if columns else None, self.type_column, self.header), sheet
-            )
-            for path, columns, sheet in sides
+        shared = Options(
+            columns,
+            self.type_column,
+            self.header,
+            self.sheet,
+            self.physical,
+            self.taxon,
+            weighted=self.weights,
         )
+        own: dict[str, Any] = {
+            "columns": target_columns,
+            "sheet": self.target_sheet,
+            "taxon": self.target_taxon,
+        }
+        own = {name: value for name, value in own.items() if value is not None}
+        source, target = read_edges(self.source, shared), read_edges(self.target, replace(shared, **own))
+        refuse(source.ignored & {*own, "type_column"}, described(source))
+        refuse(target.ignored & {*own, "type_column"}, described(target))
+        refuse(source.ignored & target.ignored, f"{described(source)} or {described(target)}")
         graphs = comparable(source, target, self.directed, self.weights)
         say(f"Source: {graphs[0].summary}\nTarget: {graphs[1].summary}")
         return graphs

@@ -1,6 +1,6 @@
 """``pyg-edna align``: one pair, from files to files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from pyg_edna.data import Alignment, archive
 from pyg_edna.data.checks import check_device
 from pyg_edna.files import check_output
 from pyg_edna.io.convert import shared_codes
+from pyg_edna.io.priors import file_prior
 from pyg_edna.io.write import check_table
 
 Paths = tuple[Path, Path] | None
@@ -59,26 +60,28 @@ class Job(GraphFiles):
         return [(path, suffix) for path, suffix in (*tables, *others) if path]
 
     def run(self, say: Say) -> None:
-        settings = self._settings()
+        settings, notes = self._settings(), {}
         self._check_outputs()
         source, target = graphs = self.read(say)
-        check_table(self.output, num_rows=source.num_nodes)
-        if self.candidates:
-            check_table(self.candidates, num_rows=self.top_k * source.num_nodes)
+        rows = {self.output: source.num_nodes, self.candidates: self.top_k * source.num_nodes}
+        for path in (path for path, suffix in self.outputs if not suffix):
+            check_table(path, num_rows=rows.get(path, 0), names=source.node_names + target.node_names)
         if self.features:
             source.x, target.x = map(io.read_features, self.features, graphs)
         if self.node_types:
             source.node_type, target.node_type = shared_codes(*map(io.read_labels, self.node_types, graphs))
         if self.prior:
-            settings["prior"] = io.read_prior(self.prior, source, target, self.evalues)
+            settings["prior"], notes["prior"] = file_prior(self.prior, source, target, self.evalues)
+            say(f"Prior: {notes['prior']}")
         start = tuple(map(io.read_features, self.embeddings, graphs)) if self.embeddings else self.start
-        self._write(
-            align_aloud(source, target, say, anchors=self.anchors, start=start, **settings), graphs, say
-        )
+        result = align_aloud(source, target, say, anchors=self.anchors, start=start, **settings)
+        self._write(replace(result, settings=result.settings | notes), graphs, say)
 
     def _settings(self) -> dict[str, Any]:
         if self.start and self.embeddings:
             raise ValueError("--start and --embeddings are both a place to start from: give one")
+        if self.evalues is not None and not self.prior:
+            raise ValueError("--evalues and --no-evalues need --prior")
         if self.soft_anchors and not self.anchors:
             raise ValueError("--soft-anchors needs --anchors")
         settings: dict[str, Any] = {"soft_anchors": True} if self.soft_anchors else {}

@@ -29,6 +29,7 @@ def align_aloud(source: Data, target: Data, say: Say, **arguments: Any) -> Align
             bar.set_description_str(stage)
 
         result = align(source, target, progress=show, **arguments).to("cpu")
+    say(f"Used: {result.summary()['Used']}")
     say(
         f"Matched: {int((result.matching >= 0).sum()):,} of {source.num_nodes:,} source nodes, "
         f"{int((result.confidence > SURE).sum()):,} with confidence over {SURE}, "

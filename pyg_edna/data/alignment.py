@@ -103,6 +103,20 @@ class Alignment:
         table.attrs["inputs"] = self.inputs
         return table
 
+    def summary(self) -> dict[str, str]:
+        """What was read of each graph and of a prior's file, and which inputs were used and which not."""
+        titles = {
+            "source": "Source",
+            "target": "Target",
+            "prior": "Prior",
+            "used": "Used",
+            "unused": "Not used",
+        }
+        notes = {title: self.settings.get(key) for key, title in titles.items()}
+        return {
+            title: note if isinstance(note, str) else ", ".join(note) for title, note in notes.items() if note
+        }
+
     def to(self, device: torch.device | str) -> Alignment:
         """A copy on ``device``."""
         record, tensors = self._parts()
@@ -157,9 +171,7 @@ class Alignment:
         )
 
     def __str__(self) -> str:
-        read = [
-            f"{side.title()}: {self.settings[side]}" for side in ("source", "target") if side in self.settings
-        ]
+        read = [f"{title}: {text}" for title, text in self.summary().items()]
         expected = f"Expected to be right: about {float(self.confidence.sum()):,.0f}"
         table = self.to_dataframe().to_string(index=False, max_rows=NUM_PRINTED, float_format="%.3f")
         return "\n".join([repr(self), *read, expected, table])

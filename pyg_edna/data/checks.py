@@ -4,13 +4,16 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
 
+import numpy as np
 import torch
 from torch import Tensor
 
 
 def check_tensor(name: str, value: object) -> Tensor:
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return torch.from_numpy(np.array(value, np.int64 if value.dtype.kind == "u" else None))
     if not isinstance(value, Tensor):
-        raise TypeError(f"{name} must be a torch.Tensor, got {type(value).__name__}")
+        raise TypeError(f"{name} must be a torch.Tensor or an array of numbers, got {type(value).__name__}")
     return value
 
 

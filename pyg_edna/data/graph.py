@@ -8,11 +8,11 @@ from functools import cached_property
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.utils import to_edge_index
 
 from pyg_edna.data.checks import check_finite, check_index, check_integers, check_length
+from pyg_edna.data.conventions import with_edge_index
 from pyg_edna.data.csr import Csr
-from pyg_edna.data.segments import scramble
+from pyg_edna.data.segments import scramble, segment_sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,7 @@ class Graph:
     @classmethod
     def from_data(cls, data: Data, name: str = "graph") -> Graph:
         """Check ``data``. Repeated edges count once, or add up if they have weights."""
-        if not isinstance(data, Data):
-            raise TypeError(f"{name} must be a torch_geometric Data, got {type(data).__name__}")
+        data = with_edge_index(data, name)
         n = data.num_nodes or 0
         if n == 0:
             raise ValueError(f"{name} has no nodes")
@@ -84,16 +83,22 @@ class Graph:
         return self.batch.bincount()
 
     @cached_property
-    def directed(self) -> bool:
-        """Whether some edge lacks a reverse edge of the same weight and type."""
-        adj, n = self.adj, self.num_nodes
+    def asymmetric(self) -> Tensor:
+        """The mask of the graphs in which some edge lacks a reverse edge of the same weight and type."""
+        adj, n, count = self.adj, self.num_nodes, len(self.sizes)
         types = 0 if self.edge_type is None else self.edge_type
         # Equal sums of hashes mean equal sets of edges, and spare the sort that a transpose needs.
         ways = (adj.row, adj.col), (adj.col, adj.row)
-        forward, backward = (scramble(scramble(row * n + col) + types).sum() for row, col in ways)
-        return bool(forward != backward) or (
-            self.weighted and not torch.allclose(adj.value, adj.T.value, atol=0)
-        )
+        forward, backward = (scramble(scramble(row * n + col) + types) for row, col in ways)
+        differs = segment_sum(adj.with_value(forward.sub_(backward)).sum(), self.batch, count) != 0
+        if self.weighted and not differs.all():
+            is_odd = ~torch.isclose(adj.value, adj.T.value, atol=0)
+            differs |= self.batch[adj.row[is_odd]].bincount(minlength=count) > 0
+        return differs
+
+    @cached_property
+    def directed(self) -> bool:
+        return bool(self.asymmetric.any())
 
     @cached_property
     def links(self) -> Csr:
@@ -117,9 +122,6 @@ def node_vectors(name: str, value: object, num_nodes: int) -> Tensor:
 def _edges(data: Data) -> tuple[Tensor, Tensor | None]:
     if data.edge_index is not None:
         return data.edge_index, data.edge_weight
-    if "adj_t" in data:
-        index, weight = to_edge_index(data.adj_t)
-        return index.flip(0), None if weight is None or (weight == 1).all() else weight
     device = next((value.device for _, value in data if isinstance(value, Tensor)), None)
     return torch.empty(2, 0, dtype=torch.long, device=device), None
 

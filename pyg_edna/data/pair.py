@@ -11,6 +11,7 @@ from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
 from torch_geometric.data.storage import GlobalStorage
 
 from pyg_edna.data.checks import check_index, check_pairs, check_prior
+from pyg_edna.data.conventions import in_agreement, with_edge_index
 from pyg_edna.data.graph import Graph
 
 SIDES = ("source", "target")
@@ -36,6 +37,7 @@ class PairData(Data):
     ) -> PairData:
         """Check and join two graphs. ``prior`` is a sparse or dense ``[num_source, num_target]``."""
         pair = cls()
+        source, target = in_agreement(with_edge_index(source, "source"), with_edge_index(target, "target"))
         for side, graph in zip(SIDES, (source, target), strict=True):
             Graph.from_data(graph, side)  # here, since in a batch a bad id would point into the next pair
             if graph.batch is not None:
@@ -91,8 +93,14 @@ class PairData(Data):
     def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
         if key in PAIR_INDICES:
             return torch.tensor([[self._size(side)] for side in SIDES])
-        side = key.partition("_")[0]
-        return self._size(side) if side in SIDES and "index" in key else 0
+        side, _, own = key.partition("_")
+        return self._size(side) if side in SIDES and ("index" in own or own == "face") else 0
+
+    def __cat_dim__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+        side, _, own = key.partition("_")
+        if own == "face" and len(value) > 4:  # a data set that release 0.2.0 stored has them stacked
+            return 0
+        return super().__cat_dim__(own if side in SIDES else key, value, *args, **kwargs)
 
     def _size(self, side: str) -> int:
         size = self[f"{side}_num_nodes"]

@@ -11,6 +11,7 @@ from torch_geometric.data import Data
 
 from pyg_edna.data.alignment import Alignment
 from pyg_edna.data.checks import check_index, check_pairs, check_prior
+from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_index
 from pyg_edna.data.csr import Csr
 from pyg_edna.data.graph import Graph, node_vectors
 from pyg_edna.data.pair import PairData
@@ -48,6 +49,7 @@ class Problem:
             if not (target is None and anchors is None and prior is None):
                 raise TypeError("a PairData holds its own target, anchors and prior: pass it alone")
             source, target, anchors, prior = source.source, source.target, source.anchors, source.prior
+        source, target = in_agreement(with_edge_index(source, "source"), with_edge_index(target, "target"))
         left, right = Graph.from_data(source, "source"), Graph.from_data(target, "target")
         _check_comparable(left, right)
         shape, device = (left.num_nodes, right.num_nodes), left.batch.device
@@ -98,24 +100,25 @@ class Problem:
         """The mask of the pairs that hold any of the source nodes ``rows``."""
         return self.source.batch[rows].bincount(minlength=self.num_pairs) > 0
 
-    def informed(self) -> Tensor:
-        """The mask of the pairs about which more is known than who is linked to whom."""
-        rows = torch.cat([self.anchors[0], self.anchors[0] if self.prior is None else self.prior.row])
-        return self.pairs_with(rows) | bool(self.given() - {"anchors", "prior", "start"})
-
     def given(self) -> set[str]:
         """The names of the optional inputs that are present."""
-        present = {
-            "x": self.source.x is not None,
-            "node_type": self.source.node_type is not None,
-            "edge_weight": self.source.weighted,
-            "edge_type": self.source.edge_type is not None,
-            "directed edges": self.source.directed or self.target.directed,
-            "anchors": self.anchors.numel() > 0,
-            "prior": self.prior is not None,
-            "start": self.start is not None,
+        return {name for name, pairs in self.given_by_pair().items() if pairs.any()}
+
+    def given_by_pair(self) -> dict[str, Tensor]:
+        """For each optional input, the mask of the pairs that have it."""
+        source, every = self.source, self.source.sizes > 0
+        shared = {"x": source.x, "node_type": source.node_type, "edge_type": source.edge_type}
+        given = {name: every & (value is not None) for name, value in shared.items()}
+        given |= {
+            "edge_weight": every & source.weighted,
+            "directed edges": source.asymmetric | self.target.asymmetric,
         }
-        return {name for name, is_present in present.items() if is_present}
+        given["anchors"] = self.pairs_with(self.anchors[0])
+        for name, value in ("prior", self.prior), ("start", self.start):
+            given[name] = (
+                self.pairs_with(value.row) if isinstance(value, Csr) else every & (value is not None)
+            )
+        return given
 
 
 def _check_comparable(source: Graph, target: Graph) -> None:
@@ -159,6 +162,7 @@ def _prior(prior: Tensor, shape: tuple[int, int], device: torch.device) -> Csr:
 
 def _start(start: Start, shape: tuple[int, int], device: torch.device) -> Csr | Embeddings:
     if isinstance(start, tuple | list) and len(start) == 2:
+        start = start[0], paired_columns("start", *start)
         left, right = (node_vectors(f"start[{k}]", start[k], shape[k]).to(device) for k in (0, 1))
         _check_widths("start", left, right)
         return left, right

@@ -13,6 +13,7 @@ from pyg_edna import kernels
 from pyg_edna.data import Candidates, Csr, Random
 from pyg_edna.data.blocks import by_blocks
 from pyg_edna.data.segments import offsets
+from pyg_edna.evidence.edge_kinds import EdgeKinds
 from pyg_edna.evidence.twins import Classes
 from pyg_edna.neighbors import nearest
 
@@ -57,7 +58,6 @@ class Evidence:
         groups: Only classes of the same group may pair up: same pair of a batch, type and pin.
         pinned: The source classes whose partner is known for certain.
         symmetry: How many nodes of its own graph each class cannot be told from, itself included.
-        likeness: See :class:`EdgeKinds`.
     """
 
     source: Classes
@@ -65,8 +65,12 @@ class Evidence:
     cues: tuple[Cue, ...]
     groups: Groups
     pinned: Tensor
-    likeness: Tensor
+    kinds: EdgeKinds
     symmetry: Groups
+
+    @property
+    def likeness(self) -> Tensor:
+        return self.kinds.likeness
 
     @property
     def rows(self) -> Tensor:

@@ -56,7 +56,7 @@ def gather(
     groups = groups[0][left.first], groups[1][right.first]
     symmetry = look_alikes(left, colours[0][left.first]), look_alikes(right, colours[1][right.first])
     pinned = torch.isin(left.first, pins[0])
-    return Evidence(left, right, tuple(cues), groups, pinned, kinds.likeness, symmetry)
+    return Evidence(left, right, tuple(cues), groups, pinned, kinds, symmetry)
 
 
 def even_log_odds(problem: Problem) -> float:

@@ -1,8 +1,9 @@
 """Files and other libraries' graphs in, tables and networks out, in the user's own node names."""
 
+from pyg_edna.io.annotations import read_annotations
 from pyg_edna.io.convert import as_graphs
 from pyg_edna.io.graphs import read_graph
-from pyg_edna.io.nodes import read_annotations, read_features, read_labels
+from pyg_edna.io.nodes import read_features, read_labels
 from pyg_edna.io.pairs import read_matches, read_pairs
 from pyg_edna.io.priors import read_prior
 from pyg_edna.io.write import clusters_table, write_network, write_table

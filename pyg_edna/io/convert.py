@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -15,40 +16,44 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_edna.data import Alignment
+from pyg_edna.data.checks import check_keys
+from pyg_edna.data.conventions import in_agreement, with_edge_index
+from pyg_edna.io.arrays import array_edges, array_pairs, frame_columns, frame_edges
+from pyg_edna.io.attributes import ROLES, attributed_edges
 from pyg_edna.io.edges import Edges
-from pyg_edna.io.formats.tabular import Layout
-from pyg_edna.io.graphs import read_edges
+from pyg_edna.io.graphs import described, read_edges
 from pyg_edna.io.lookup import check_one_partner, known, names_of
+from pyg_edna.io.options import Options, refuse
 from pyg_edna.io.pairs import read_pairs
-from pyg_edna.io.priors import prior_matrix, read_prior
-from pyg_edna.io.table import titled_columns
+from pyg_edna.io.priors import file_prior, frame_prior
 
-GraphLike: TypeAlias = (
-    Data | nx.Graph | scipy.sparse.sparray | scipy.sparse.spmatrix | pd.DataFrame | str | PathLike
-)
-PairsLike: TypeAlias = Tensor | Mapping[Any, Any] | list[Any] | pd.DataFrame | str | PathLike
-PriorLike: TypeAlias = (
-    Tensor | np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix | pd.DataFrame | str | PathLike
-)
+Matrix: TypeAlias = np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix
+GraphLike: TypeAlias = Data | nx.Graph | Matrix | pd.DataFrame | str | PathLike
+PairsLike: TypeAlias = Tensor | np.ndarray | Mapping[Any, Any] | list[Any] | pd.DataFrame | str | PathLike
+PriorLike: TypeAlias = Tensor | Matrix | pd.DataFrame | str | PathLike
 
 
-def as_graphs(source: GraphLike, target: GraphLike) -> tuple[Data, Data]:
-    """Two ``Data`` with ``node_names``, from networkx graphs, SciPy matrices, DataFrames or paths.
+def as_graphs(
+    source: GraphLike, target: GraphLike, attributes: Mapping[str, Any] | None = None
+) -> tuple[Data, Data]:
+    """Two ``Data`` with ``node_names``, from networkx graphs, matrices, arrays, DataFrames or paths.
 
-    Weights or direction that only one of two such graphs has are left out. A ``Data`` is taken as it is.
+    Weights or direction that only one of two such graphs has are left out. A ``Data`` keeps what it has.
+
+    Args:
+        attributes: As in :func:`align`.
     """
-    left, right = _edges(source, "source"), _edges(target, "target")
+    check_keys("attributes: the role", attributes or (), ROLES)
+    left, right = _edges(source, "source", attributes), _edges(target, "target", attributes)
     if isinstance(left, Edges) and isinstance(right, Edges):
         return comparable(left, right)
     left, right = (
-        side.to_data(
-            weighted=not isinstance(other, Data) or other.edge_weight is not None or "adj_t" in other
-        )
+        side.to_data(weighted=not isinstance(other, Data) or other.edge_weight is not None)
         if isinstance(side, Edges)
         else side
         for side, other in ((left, right), (right, left))
     )
-    return _with_shared_types(left, right)
+    return in_agreement(left, right)
 
 
 def comparable(
@@ -62,7 +67,7 @@ def comparable(
             side = "source" if sides[0] else "target"
             warnings.warn(f"only the {side} has {what}, so both graphs are aligned without", stacklevel=4)
     left, right = (edges.to_data(all(has_direction), all(has_weights)) for edges in (source, target))
-    return _with_shared_types(left, right)
+    return in_agreement(left, right)
 
 
 def aligned_graphs(alignment: Alignment, source: GraphLike, target: GraphLike) -> tuple[Data, Data]:
@@ -79,47 +84,40 @@ def aligned_graphs(alignment: Alignment, source: GraphLike, target: GraphLike) -
 def as_pairs(pairs: Any, source: Data, target: Data, name: str) -> Any:
     """Pairs by name as pairs of ids. Anything else is left for the aligner to check."""
     sides, is_named = (names_of(source), names_of(target)), "node_names" in source and "node_names" in target
+    if isinstance(pairs, np.ndarray):
+        pairs = array_pairs(np.asarray(pairs), sides, name)
     if isinstance(pairs, Alignment) and is_named and pairs.source_names and pairs.target_names:
         pairs = pairs.to_dict()
     if isinstance(pairs, Mapping):
         pairs = pd.DataFrame(pairs.items())
-    elif isinstance(pairs, list) and is_named and not any(isinstance(pair, Tensor) for pair in pairs):
+    elif isinstance(pairs, list) and is_named and not any(isinstance(p, Tensor | np.ndarray) for p in pairs):
         if any(not isinstance(pair, tuple | list) or len(pair) != 2 for pair in pairs):
             raise ValueError(f"{name} must list (source, target) pairs")
         pairs = pd.DataFrame(pairs)
     if isinstance(pairs, pd.DataFrame):
-        return (
-            None
-            if pairs.empty
-            else known(pairs.iloc[:, _columns(pairs, name, 2)[:2]].dropna(), sides, name)[1]
-        )
+        if pairs.empty:
+            return None
+        return known(pairs.iloc[:, frame_columns(pairs, name)[:2]].dropna(), sides, name)[1]
     return read_pairs(str(pairs), source, target) if isinstance(pairs, str | PathLike) else pairs
 
 
 def as_anchors(anchors: Any, source: Data, target: Data) -> Any:
     ids = as_pairs(anchors, source, target, "anchors")
-    if ids is anchors or ids is None:
+    if isinstance(anchors, Tensor | np.ndarray) or not isinstance(ids, Tensor):
         return ids
     origin = anchors if isinstance(anchors, str | PathLike) else "anchors"
     return check_one_partner(ids, (names_of(source), names_of(target)), origin)
 
 
-def as_prior(prior: Any, source: Data, target: Data) -> Any:
+def as_prior(prior: Any, source: Data, target: Data) -> tuple[Any, str | None]:
+    """The prior, and for a file a summary of what was read."""
     if isinstance(prior, str | PathLike):
-        return read_prior(str(prior), source, target)
-    if isinstance(prior, np.ndarray):
-        return torch.tensor(prior)
+        return file_prior(str(prior), source, target, None)
     if scipy.sparse.issparse(prior):
         entries = prior.tocoo()
         index, value = torch.tensor(np.stack([entries.row, entries.col])), torch.tensor(entries.data)
-        return torch.sparse_coo_tensor(index, value, prior.shape, check_invariants=True)
-    if isinstance(prior, pd.DataFrame):
-        rows = prior.iloc[:, _columns(prior, "prior", 3)]
-        is_known, index = known(rows, (names_of(source), names_of(target)), "prior")
-        return prior_matrix(
-            index, rows.iloc[:, 2].to_numpy(float)[is_known], (source.num_nodes, target.num_nodes)
-        )
-    return prior
+        prior = torch.sparse_coo_tensor(index, value, prior.shape, check_invariants=True)
+    return frame_prior(prior, source, target) if isinstance(prior, pd.DataFrame) else prior, None
 
 
 def shared_codes(source: list[str], target: list[str]) -> tuple[Tensor, ...]:
@@ -127,68 +125,45 @@ def shared_codes(source: list[str], target: list[str]) -> tuple[Tensor, ...]:
     return torch.from_numpy(pd.factorize(pd.Series(source + target))[0]).split([len(source), len(target)])
 
 
-def _edges(graph: GraphLike, name: str) -> Edges | Data:
+def _edges(graph: GraphLike, name: str, attributes: Mapping[str, Any] | None) -> Edges | Data:
     if isinstance(graph, Data):
-        return graph
+        return with_edge_index(_with_roles(graph, name, attributes) if attributes else graph, name)
     if isinstance(graph, str | PathLike):
-        return read_edges(str(graph), Layout())
+        edges = read_edges(str(graph), Options(attributes=attributes or None))
+        refuse(edges.ignored, described(edges))
+        return edges
     if isinstance(graph, nx.Graph):
-        place, edges = {node: number for number, node in enumerate(graph)}, list(graph.edges(data="weight"))
-        pairs, weights = [(place[u], place[v]) for u, v, _ in edges], [weight for *_, weight in edges]
-        return Edges.of_pairs(list(graph), pairs, weights, directed=graph.is_directed(), form="networkx")
+        links = list(graph.edges(data=True))
+        chosen = {
+            "edge_weight": "weight" if any(values.get("weight") is not None for *_, values in links) else None
+        }
+        try:
+            edges = attributed_edges(dict(graph.nodes(data=True)), links, chosen | dict(attributes or {}))
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from error
+        return replace(edges, directed=graph.is_directed(), form="networkx")
+    refuse(["attributes"] * bool(attributes), f"the {name}, a {type(graph).__name__}")
     if scipy.sparse.issparse(graph):
         return Edges.of_matrix(graph, form="a SciPy matrix")
+    if isinstance(graph, np.ndarray):
+        return array_edges(np.asarray(graph), name)
     if isinstance(graph, pd.DataFrame):
-        return _frame_edges(graph, name)
+        return frame_edges(graph, name)
     raise TypeError(
-        f"{name} must be a torch_geometric Data, a networkx graph, a SciPy sparse matrix, a DataFrame "
-        f"or a path, got {type(graph).__name__}"
+        f"{name} must be a torch_geometric Data, a networkx graph, a SciPy sparse matrix, a NumPy array, "
+        f"a DataFrame or a path, got {type(graph).__name__}"
     )
 
 
-def _frame_edges(frame: pd.DataFrame, name: str) -> Edges:
-    is_square = (
-        len(frame) == frame.shape[1] and frame.index.is_unique and set(frame.index) == set(frame.columns)
-    )
-    if is_square and (len(frame) > 3 or frame.index.dtype.kind != "i"):  # three unnamed rows are three edges
-        return Edges.of_matrix(frame[frame.index].to_numpy(float), frame.index.tolist(), form="a DataFrame")
-    rows = frame.iloc[:, _columns(frame, name, 2)]
-    if rows.isna().to_numpy().any():
-        raise ValueError(f"{name} has a missing value in the row {rows.index[rows.isna().any(axis=1)][0]!r}")
-    if rows.shape[1] > 3 or (rows.shape[1] == 3 and not pd.api.types.is_numeric_dtype(rows.iloc[:, 2])):
-        raise ValueError(
-            f"{name} has the columns {list(frame.columns)}: pass only the two nodes and optionally a weight"
-        )
-    weight = rows.iloc[:, 2].to_numpy(float) if rows.shape[1] == 3 else None
-    return Edges.between(
-        rows.iloc[:, 0], rows.iloc[:, 1], weight=weight, form=f"the columns {list(rows.columns)}"
-    )
-
-
-def _columns(frame: pd.DataFrame, name: str, least: int) -> list[int]:
-    """The titled ends and weight, or else all the columns."""
-    titled = titled_columns(list(frame.columns))
-    if frame.shape[1] < least:
-        raise ValueError(f"{name} needs at least {least} columns, but has {list(frame.columns)}")
-    if len(titled) == 2 and frame.shape[1] == 3:
-        other = ({0, 1, 2} - set(titled)).pop()
-        return titled + [other] * pd.api.types.is_numeric_dtype(frame.iloc[:, other])
-    if len(titled) >= least:
-        return titled
-    if least == 3 < frame.shape[1]:
-        raise ValueError(f"{name} has the columns {list(frame.columns)}: pass only source, target and score")
-    return list(range(frame.shape[1]))
-
-
-def _with_shared_types(source: Data, target: Data) -> tuple[Data, Data]:
-    """Each file numbers its edge types on its own."""
-    if "edge_type_names" not in source or "edge_type_names" not in target or source.batch is not None:
-        return source, target
-    graphs, names = (
-        (copy(source), copy(target)),
-        [*dict.fromkeys(source.edge_type_names + target.edge_type_names)],
-    )
-    for graph in graphs:
-        codes = shared_codes(names, graph.edge_type_names)[1].to(graph.edge_type.device)
-        graph.edge_type, graph.edge_type_names = codes[graph.edge_type], names
-    return graphs
+def _with_roles(graph: Data, name: str, attributes: Mapping[str, Any]) -> Data:
+    """The named attributes of a ``Data`` under the names of their roles."""
+    renamed = copy(graph)
+    for role, chosen in attributes.items():
+        keys = [] if chosen is None else chosen if isinstance(chosen, list) else [chosen]
+        check_keys(f"{name}: the attribute", keys, graph.keys())
+        values = [graph[key] for key in keys]
+        for key in {role, *keys} - (set(attributes) - {role}):
+            del renamed[key]
+        if values:
+            renamed[role] = torch.column_stack(values) if role == "x" else values[0].squeeze(-1)
+    return renamed

@@ -12,6 +12,7 @@ import scipy.sparse
 import torch
 from torch_geometric.data import Data
 
+MAX_DECLARED_NODES = 10**7  # a header or one id can declare any number in a few bytes
 ROUNDING = 1e-6  # of the largest entry: a float32 matrix is symmetric only to about this
 
 
@@ -24,6 +25,9 @@ class Edges:
         directed: What the format says, or ``None`` if it is silent.
         form: The format or the columns that were read, for the summary.
         dropped: How many of each kind of thing the reader left out.
+        unused: The columns and attributes that it left out.
+        ignored: The options that the format could not honour.
+        node_values: The features and types of the nodes, as attributes of a ``Data``.
     """
 
     names: Sequence[Hashable]
@@ -33,6 +37,9 @@ class Edges:
     directed: bool | None = None
     form: str = ""
     dropped: dict[str, int] = field(default_factory=dict)
+    unused: Sequence[str] = ()
+    ignored: frozenset[str] = frozenset()
+    node_values: dict[str, Any] = field(default_factory=dict)
     path: str | None = None
 
     @classmethod
@@ -69,6 +76,8 @@ class Edges:
                 f"an adjacency matrix must be square and real, got {matrix.dtype} {matrix.shape}"
             )
         matrix = scipy.sparse.csr_array(matrix, dtype=float)
+        if not np.isfinite(matrix.data).all():
+            raise ValueError("an adjacency matrix must hold finite numbers, with 0 for no edge")
         is_symmetric = abs(matrix - matrix.T).max() <= ROUNDING * abs(matrix).max() if matrix.nnz else True
         row, col, value = scipy.sparse.find(scipy.sparse.triu(matrix) if is_symmetric else matrix)
         directed = False if is_symmetric else bool((row < col).any() and (row > col).any()) or None
@@ -77,7 +86,11 @@ class Edges:
         return cls(names, np.stack([row, col]), weight, directed=directed, **rest)
 
     def is_directed(self, asked: bool | None) -> bool:
-        return bool(self.directed) if asked is None else asked and self.directed is not False
+        if asked and self.directed is False:
+            raise ValueError(
+                f"{self.path} holds undirected edges ({self.form}), so it cannot be read as directed"
+            )
+        return bool(self.directed) if asked is None else asked
 
     def to_data(self, directed: bool | None = None, weighted: bool = True) -> Data:
         """Repeated rows add up their weights, but an undirected edge listed both ways counts once."""
@@ -90,16 +103,17 @@ class Edges:
         index, weight = _merged(index, proper, weight, n * width, directed)
 
         ends = torch.from_numpy(index)
-        graph = Data(edge_index=ends if types is None else ends // width, num_nodes=n)
+        graph = Data(edge_index=ends if types is None else ends // width, num_nodes=n, **self.node_values)
         graph.edge_weight = None if weight is None else torch.from_numpy(weight)
         graph.node_names, graph.path = list(self.names), self.path
         if types is not None:
             graph.edge_type, graph.edge_type_names = ends[0] % width, list(type_names)
         edges, listed = ends.size(1) // (1 if directed else 2), int(proper.sum())
         dropped = self.dropped | {"self-loops": len(proper) - listed, "repeated edges": listed - edges}
-        notes = [f"{count:,} {what}" for what, count in dropped.items() if count]
+        notes = counted(dropped)
         notes += ["the weights"] * (weight is None and self.weight is not None)
         notes += ["the direction"] * (bool(self.directed) and not directed)
+        notes += self.unused
         graph.summary = (
             f"{n:,} nodes, {edges:,} {'directed' if directed else 'undirected'}, "
             + f"{'unweighted' if weight is None else 'weighted'} edges"
@@ -107,6 +121,16 @@ class Edges:
             + f" (left out: {', '.join(notes)})" * bool(notes)
         )
         return graph
+
+
+def counted(counts: dict[str, int]) -> list[str]:
+    return [f"{count:,} {what}" for what, count in counts.items() if count]
+
+
+def check_declared(count: int) -> int:
+    if not 0 < count <= MAX_DECLARED_NODES:
+        raise ValueError(f"it declares {count:,} nodes, and the limit is 1 to {MAX_DECLARED_NODES:,}")
+    return count
 
 
 def _merged(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
+from pyg_edna.io.edges import counted
 from pyg_edna.io.table import Table
 
 NUM_SHOWN = 5
@@ -55,9 +56,17 @@ def known_rows(table: Table, *sides: Names) -> tuple[Table, Tensor]:
     if len(table.cells):
         is_foreign = not any(name in names for name, names in zip(table.first, sides, strict=False))
         is_corner = len(sides) == 1 and table.first[0] == ""
-        table = table.body(is_corner or (is_foreign and table.looks_like_header(list(range(len(sides))))))
+        is_titled = is_corner or table.is_titled
+        table = table.body(is_titled or (is_foreign and table.looks_like_header(list(range(len(sides))))))
+    report(table)
     is_known, ids = known(table.cells, sides, table.path)
     return table.rows(is_known), ids
+
+
+def report(table: Table) -> None:
+    """Say which rows were left out."""
+    if notes := counted(table.skipped):
+        warnings.warn(f"{table.path}: skipped {', '.join(notes)}", stacklevel=5)
 
 
 def has_marks(*sides: Names) -> bool:

@@ -1,94 +1,85 @@
-"""Tables about nodes: features, types and annotations."""
+"""Tables with a row for every node: features and types."""
 
-import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_edna.io.cells import WORKBOOKS
-from pyg_edna.io.lookup import Names, has_marks, known, known_rows, written_names
-from pyg_edna.io.table import HEADER_WORDS, Table
-from pyg_edna.io.text import read_text, suffix_of
-
-GAF_ID, GAF_SYMBOL, GAF_QUALIFIER, GAF_TERM, GAF_EVIDENCE, GAF_SYNONYMS = 1, 2, 3, 4, 6, 10
+from pyg_edna.io.lookup import has_marks, known_rows, written_names
+from pyg_edna.io.table import Table, as_numbers
+from pyg_edna.io.titles import NODE_TITLE
 
 
-def read_features(path: str | Path, graph: Data) -> Tensor:
-    """A row of numbers for every node, from a table whose first column holds the names."""
+def read_features(path: str | Path, graph: Data, columns: Sequence[str] | None = None) -> Tensor:
+    """A row of numbers for every node, from a table whose first column holds the names.
+
+    The tensor has the columns' ``titles``, by which :func:`align` pairs them with the other graph's.
+    A tensor that is computed from it has none, so then name the same ``columns`` for both graphs.
+
+    Args:
+        columns: The titles of the columns to read, in order. By default, all as the file has them.
+    """
     if (table := _read(path, names := written_names(graph))).width < 2:
         raise ValueError(f"{path} has one column, but each row needs a name and its features")
-    table = _one_row_per_node(table, names)
-    return torch.tensor(np.stack([table.numbers(column) for column in range(1, table.width)], axis=1))
+    body = _one_row_per_node(table, names)
+    table.rows(slice(1, 2)).matrix(range(1, table.width))  # refuses a second row of titles
+    titles = table.first[1:] if _is_header(table, body) else None
+    if titles and not titles[-1] and all(table.first[:-1]):  # R writes no title above its row names
+        titles = table.first[:-1]
+    if missing := [title for title in columns or () if title not in (titles or ())]:
+        raise ValueError(f"{path} has no column {missing[0]!r}; its titles are {titles}")
+    chosen = [1 + titles.index(title) for title in columns] if columns and titles else range(1, table.width)
+    x: Any = torch.tensor(body.matrix(chosen))
+    is_numbered = titles == [str(number) for number in range(table.width - 1)]  # pandas' titles for none
+    x.titles = [] if is_numbered else list(columns or titles or ())
+    return x
 
 
 def read_labels(path: str | Path, graph: Data) -> list[str]:
     """One label for every node, such as its type, from a table of names and labels."""
     names = written_names(graph)
-    return _one_row_per_node(_two_columns(_read(path, names)), names).names(1).tolist()
+    return _one_row_per_node(two_columns(_read(path, names)), names).names(1).tolist()
 
 
-def read_annotations(path: str | Path, nodes: Data | Names) -> pd.DataFrame:
-    """Rows of ``node`` and ``label``, any number for a node, from GAF or from two columns.
-
-    GAF is matched by its ids, symbols or synonyms, whichever name the most nodes. Its NOT
-    annotations and those without data (ND) are left out.
-
-    Args:
-        nodes: A graph, or the names of its nodes.
-    """
-    path, names = Path(path), written_names(nodes)
-    text = "" if path.suffix.lower() in WORKBOOKS else read_text(path)
-    if suffix_of(path) == ".gaf" or re.match(r"!|([^\t\n]*\t){4}GO:\d+\t", text):
-        rows = _gaf(path, text, names)
-        rows = rows[known(rows, [names], path)[0]]
-    else:
-        table = Table.parse(path, text, marked_names=has_marks(names)).compact() if text else Table.read(path)
-        table = _two_columns(table.without_row_numbers())
-        table = known_rows(table.rows((table.cells[1] != "").to_numpy()), names)[0]
-        rows = pd.DataFrame({"node": table.cells[0], "label": table.names(1)})
-        if rows.label.str.fullmatch(r"GO:\d+([|;, ]+GO:\d+)*").all():
-            rows = rows.assign(label=rows.label.str.findall(r"GO:\d+")).explode("label")
-    rows = rows.drop_duplicates(ignore_index=True)
-    rows.attrs["inputs"] = (str(path.resolve()),)
-    return rows
-
-
-def _gaf(path: Path, text: str, names: list[str]) -> pd.DataFrame:
-    cells = Table.parse(path, re.sub(r"(?m)^!.*", "", text), quoted=False).cells
-    if cells.shape[1] <= GAF_SYNONYMS:
-        raise ValueError(f"{path} has {cells.shape[1]} columns, but GAF has 15 or 17")
-    cells = cells[~cells[GAF_QUALIFIER].str.contains("NOT") & (cells[GAF_EVIDENCE] != "ND")]
-    choices = cells[GAF_ID], cells[GAF_SYMBOL], cells[GAF_SYNONYMS].str.split("|").explode()
-    node = max(choices, key=lambda column: column[column.isin(names)].nunique())
-    is_known = node.isin(names)
-    node = node[is_known | ~node.index.isin(node.index[is_known])]  # a gene's other synonyms are no fault
-    return pd.DataFrame({"node": node.array, "label": cells[GAF_TERM][node.index].array})
-
-
-def _read(path: str | Path, names: list[str]) -> Table:
-    """With the names in the first column, moved there if another's title says that it has them."""
-    table = Table.read(path, marked_names=has_marks(names))
-    titled = [column for column, title in enumerate(table.first) if HEADER_WORDS.fullmatch(title)]
-    if len(titled) != 1 or table.first[0] in names or not table.cells[titled[0]].isin(names).any():
-        return table
-    place = (table := table.without_row_numbers()).first.index(
-        next(filter(HEADER_WORDS.fullmatch, table.first))
-    )
-    return table.columns([place, *(column for column in table.cells if column != place)])
-
-
-def _two_columns(table: Table) -> Table:
+def two_columns(table: Table) -> Table:
     if table.width != 2:
         raise ValueError(f"{table.path} should have 2 columns (name, label), but has {table.width}")
     return table
 
 
+def _read(path: str | Path, names: list[str]) -> Table:
+    """With the names in the first column, moved there if another's title says that it has them."""
+    table = Table.read(path, marked_names=has_marks(names))
+    table = table.with_commented_header(lambda titles: NODE_TITLE.fullmatch(titles[0]))
+    if table.first[0] in names and not table.is_titled:
+        return table
+    titled = [
+        column
+        for column, title in enumerate(table.first)
+        if NODE_TITLE.fullmatch(title) and table.cells[column].isin(names).sum() >= len(names)
+    ]
+    if not titled or titled[0] == 0:
+        return table
+    others = [column for column in table.cells if column != titled[0]]
+    numbered = table.width - table.without_row_numbers().width
+    return replace(table.columns([titled[0], *others[numbered:]]), is_titled=True)
+
+
+def _is_header(table: Table, body: Table) -> bool:
+    """Whether the first row is neither a node's nor, by its numbers, that of a node that is absent."""
+    if table.cells.index[0] in body.cells.index:
+        return False
+    is_titled = table.is_titled or not table.first[0] or NODE_TITLE.fullmatch(table.first[0])
+    return bool(is_titled or np.isnan(as_numbers(table.cells.iloc[0, 1:])).any())
+
+
 def _one_row_per_node(table: Table, names: list[str]) -> Table:
-    table, (ids,) = known_rows(Table(table.path, table.cells.drop_duplicates()), names)
+    table, (ids,) = known_rows(table.without(table.cells.duplicated(), "repeated rows"), names)
     counts = ids.bincount(minlength=len(names))
     if len(odd := (counts != 1).nonzero()[:, 0]):
         raise ValueError(

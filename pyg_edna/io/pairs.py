@@ -11,7 +11,8 @@ from torch_geometric.data import Data
 from pyg_edna.data import Alignment, archive
 from pyg_edna.io.cells import TEXT
 from pyg_edna.io.lookup import has_marks, known_rows, written_names
-from pyg_edna.io.table import Table, titled_columns
+from pyg_edna.io.table import Table
+from pyg_edna.io.titles import titled_columns
 
 
 def read_pairs(path: str | Path, source: Data, target: Data) -> Tensor:
@@ -44,7 +45,8 @@ def _read(path: str | Path, marked_names: bool) -> Table:
         matches = Alignment.load(path).to_dataframe()
         rows = [matches.columns, *matches.astype(object).fillna("").map(str).to_numpy()]
         return Table(Path(path), pd.DataFrame(map(list, rows), dtype=TEXT))
-    table = Table.read(path, marked_names=marked_names).without_row_numbers()
+    table = Table.read(path, marked_names=marked_names).with_commented_header(titled_columns)
+    table = table.without_row_numbers()
     if table.width < 2:
         raise ValueError(f"{path} has one column, but each row needs a source name and a target name")
     ends = titled_columns(table.first)[:2]

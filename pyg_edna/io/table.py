@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,18 +13,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pyg_edna.io.cells import DATE, SAMPLE_ROWS, WORKBOOKS, sheet_cells, text_cells
+from pyg_edna.io.cells import MARKED, SAMPLE_ROWS, TEXT, text_cells
+from pyg_edna.io.sheets import DATE, WORKBOOKS, sheet_cells
 from pyg_edna.io.text import read_text
+from pyg_edna.io.titles import NODE_TITLE
 
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
-HEADER_WORDS = re.compile(
-    r"(source|target|src|dst|tgt|from|to|head|tail|bait|prey|node|vertex|protein|gene|interactor|symbol|name|id"
-    r"|query|subject|regulator|tf|sender|receiver|origin|destination|parent|child|pre|post)"
-    r"([ _.-]?(node|id|name|symbol))*[ _.-]?[12ab]?",
-    re.IGNORECASE,
-)
-END_TITLES = (("source", "target"), ("from", "to"), ("protein1", "protein2"), ("node1", "node2"))
-WEIGHT_TITLES = ("weight", "combined_score", "score")
 NUM_SHOWN_CELLS = 20
 
 
@@ -34,11 +28,15 @@ class Table:
 
     Attributes:
         comments: The comment lines that the file starts with, where some formats describe themselves.
+        skipped: How many rows of each kind were left out.
+        is_titled: Whether the first row is known to be a header.
     """
 
     path: Path
     cells: pd.DataFrame
     comments: str = ""
+    skipped: dict[str, int] = field(default_factory=dict)
+    is_titled: bool = False
 
     @classmethod
     def read(cls, path: str | Path, sheet: str | None = None, marked_names: bool = False) -> Table:
@@ -46,18 +44,19 @@ class Table:
         if (path := Path(path)).suffix.lower() not in WORKBOOKS:
             return cls.parse(path, read_text(path), marked_names=marked_names).compact()
         try:
-            return cls(path, sheet_cells(path, sheet)).compact()
+            cells, skipped = sheet_cells(path, sheet)
         except csv.Error as error:
             raise ValueError(f"{path}: {error}") from error
+        return cls(path, cells, skipped=skipped).compact()
 
     @classmethod
-    def parse(cls, path: Path, text: str, quoted: bool = True, marked_names: bool = False) -> Table:
+    def parse(cls, path: Path, text: str, delimiter: str | None = None, marked_names: bool = False) -> Table:
         try:
-            cells = text_cells(text, quoted, marked_names)
+            cells, skipped = text_cells(text, delimiter, marked_names)
         except (csv.Error, pa.ArrowInvalid) as error:
             raise ValueError(f"{path}: {error}") from error
         comments = re.match(r"(?:(?:[#%].*)?\n)*", text)
-        return cls(path, cells, comments[0] if comments else "")
+        return cls(path, cells, comments[0] if comments else "", skipped)
 
     @property
     def width(self) -> int:
@@ -68,22 +67,47 @@ class Table:
         return self.cells.iloc[0].tolist()
 
     def rows(self, chosen: slice | np.ndarray) -> Table:
-        return Table(self.path, self.cells.iloc[chosen], self.comments)
+        return replace(self, cells=self.cells.iloc[chosen])
+
+    def without(self, mask: pd.Series | np.ndarray, what: str) -> Table:
+        """Without the rows where ``mask`` holds, which are counted as ``what``."""
+        if not (count := int(mask.sum())):
+            return self
+        return replace(self, cells=self.cells[~np.asarray(mask)], skipped=self.skipped | {what: count})
 
     def body(self, has_header: bool = True) -> Table:
-        return self.rows(slice(int(has_header), None))
+        """The rows below the header. Files that were joined repeat it."""
+        body = replace(self, cells=self.cells.iloc[int(has_header) :], is_titled=False)
+        if has_header and (body.cells[0] == self.first[0]).any() and any(self.first):
+            is_repeat = (body.cells == self.first).all(axis=1)
+            return body.without(
+                is_repeat & np.isnan(as_numbers(self.cells.iloc[0])).any(), "repeated headers"
+            )
+        return body
 
     def columns(self, chosen: Sequence[int]) -> Table:
-        return Table(self.path, self.cells[list(chosen)].set_axis(range(len(chosen)), axis=1), self.comments)
+        return replace(self, cells=self.cells[list(chosen)].set_axis(range(len(chosen)), axis=1))
 
     def compact(self) -> Table:
         return self.columns([column for column in self.cells if (self.cells[column] != "").any()])
 
     def without_row_numbers(self) -> Table:
         """Without the untitled column of integers that pandas and R put first."""
-        is_untitled = self.width > 2 and self.first[0] == "" and all(self.first[1:])
+        is_untitled = self.width > 2 and self.first[0] in ("", "Unnamed: 0") and all(self.first[1:])
         if is_untitled and self.cells[0].iloc[1:SAMPLE_ROWS].str.fullmatch("[0-9]+").all():
-            return self.columns(range(1, self.width))
+            return replace(self.columns(range(1, self.width)), is_titled=True).without_row_numbers()
+        return self
+
+    def with_commented_header(self, is_header: Callable[[list[str]], object]) -> Table:
+        """With the last comment above the rows as their header, if it fits them and ``is_header`` agrees."""
+        line = self.comments.rstrip().rpartition("\n")[2]
+        for delimiter in "\t", ";", ",", None:
+            titles = [title.strip() for title in line.lstrip("#% ").split(delimiter)]
+            if len(titles) == self.width and is_header(titles) and not self.looks_like_header([0]):
+                header = pd.DataFrame([titles], [-1], dtype=TEXT)
+                was_counted = bool(re.match(r"[#%]\w", line))
+                skipped = self.skipped | {MARKED: max(self.skipped.get(MARKED, 0) - was_counted, 0)}
+                return replace(self, cells=pd.concat([header, self.cells]), skipped=skipped, is_titled=True)
         return self
 
     def column(self, column: str | int) -> int:
@@ -107,7 +131,10 @@ class Table:
         return names
 
     def numbers(self, column: int) -> np.ndarray:
-        cells = self.cells[column]
+        return self.matrix([column])[:, 0]
+
+    def matrix(self, columns: Sequence[int]) -> np.ndarray:
+        cells = pd.concat([self.cells[column] for column in columns])
         with_comma = cells[cells.str.contains(",", regex=False)]
         if len(with_comma) and with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
             raise self.error(
@@ -119,14 +146,19 @@ class Table:
             )
         values = as_numbers(cells)
         if (bad := ~np.isfinite(values)).any():
+            column = columns[int(bad.argmax()) // len(self.cells)]
             raise self.error(cells.index[bad][0], f"column {column + 1} should be a finite number")
-        return values
+        return np.ascontiguousarray(values.reshape(len(columns), -1).T)
 
     def looks_like_header(self, name_columns: list[int]) -> bool:
-        """Whether the first row has the usual titles, or words above a column of numbers."""
-        first, sample = self.first, self.cells.iloc[1:SAMPLE_ROWS]
-        if all(HEADER_WORDS.fullmatch(first[column]) for column in name_columns):
-            return not sample[name_columns].isin({first[c] for c in name_columns}).to_numpy().any()
+        """Whether the first row has the usual titles or words above numbers, and names no node."""
+        if self.is_titled:
+            return True
+        first, sample = self.first, self.rows(slice(SAMPLE_ROWS)).body().cells
+        if sample[name_columns].isin({first[c] for c in name_columns}).to_numpy().any():
+            return False
+        if all(NODE_TITLE.fullmatch(first[column]) for column in name_columns):
+            return True
         if first == list(map(str, range(self.width))) and np.isnan(as_numbers(sample[0])).all():
             return len(sample) > 0  # pandas' titles for columns that have none
         is_word = np.isnan(as_numbers(self.cells.iloc[0]))
@@ -141,15 +173,8 @@ class Table:
         )
 
     def error(self, row: int, cause: str) -> ValueError:
-        return ValueError(f"{self.path}: in the row {shown(self.cells.loc[row].tolist())}, {cause}")
-
-
-def titled_columns(titles: Sequence[object]) -> list[int]:
-    """The two ends of an edge and its weight, as far as unmistakable titles tell."""
-    lower = [str(title).lower() for title in titles]
-    ends = next((pair for pair in END_TITLES if all(lower.count(title) == 1 for title in pair)), ())
-    weight = [title for title in WEIGHT_TITLES if ends and title in lower][:1]
-    return [lower.index(title) for title in (*ends, *weight)]
+        advice = "; if that row is a title, start it with #" * bool(row == 0)
+        return ValueError(f"{self.path}: in the row {shown(self.cells.loc[row].tolist())}, {cause}{advice}")
 
 
 def as_numbers(cells: pd.Series) -> np.ndarray:

@@ -3,20 +3,25 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
 import networkx as nx
 import pandas as pd
 import xlsxwriter
 from torch_geometric.data import Data
+from xlsxwriter.exceptions import FileCreateError
 
 from pyg_edna.data import Level
 from pyg_edna.files import check_output, drafted
+from pyg_edna.io import csv_names
 from pyg_edna.io.text import suffix_of
 
 MAX_SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header
 DIGITS = 4
+TEXT_FORM: dict[str, Any] = {"index": False, "float_format": f"%.{DIGITS}g", "lineterminator": "\n"}
 XML_TYPES = {bool: "boolean", int: "long", float: "double"}
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -46,29 +51,43 @@ def clusters_table(levels: Iterable[Level], source: Data, target: Data) -> pd.Da
     return pd.concat(tables)
 
 
-def check_table(path: Path, inputs: Iterable[str | Path] = (), num_rows: int = 0) -> None:
-    """Refuse a path that cannot take a table."""
+def check_table(
+    path: Path, inputs: Iterable[str | Path] = (), num_rows: int = 0, names: Iterable[str] = ()
+) -> None:
+    """Refuse a path that cannot take a table with so many rows and such names."""
     check_output(path, inputs)
     is_sheet = path.suffix.lower() == ".xlsx"
-    if not is_sheet and suffix_of(path) in (".csv", ".xls", ".xlsx", ".ods", ".npz", ".html", ".graphml"):
-        raise ValueError(
-            f"{path}: name it .tsv for tab-separated text, or .xlsx for a spreadsheet that keeps names"
-        )
+    if not is_sheet and suffix_of(path) in (".xls", ".xlsx", ".ods", ".npz", ".html", ".graphml"):
+        raise ValueError(f"{path}: name it .tsv for tab-separated text, or .xlsx or .csv for a spreadsheet")
+    if suffix_of(path) == ".csv":
+        csv_names.check_names(names, path)
     if is_sheet and num_rows > MAX_SHEET_ROWS:
         raise ValueError(f"{path}: a sheet holds {MAX_SHEET_ROWS:,} rows, not {num_rows:,}: name it .tsv")
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
-    """Write tab-separated text with exact names, or a spreadsheet if ``path`` ends in ``.xlsx``.
+    """Write tab-separated text with exact names, or a spreadsheet if ``path`` ends in ``.xlsx`` or ``.csv``.
 
-    A name that ends in ``.gz`` is compressed. The file is written whole or not at all.
+    In CSV, a name that a spreadsheet would change is written as ``="007"``, which the readers here undo.
+    A path that ends in ``.gz`` is compressed. The file is written whole or not at all.
     """
     check_table(path := Path(path), table.attrs.get("inputs", ()), len(table))
     with drafted(path) as draft:
         if path.suffix.lower() == ".xlsx":
-            _write_sheet(table, draft)
+            try:
+                _write_sheet(table, draft)
+            except FileCreateError as error:
+                raise error.args[0] from None  # the OSError that it wraps
+        elif suffix_of(path) == ".csv":
+            # Without the mark, Excel takes the text for its locale's encoding.
+            is_ascii = all(
+                str(cell).isascii() for cell in table.select_dtypes(exclude="number").to_numpy().flat
+            )
+            csv_names.as_text(table, path).to_csv(
+                draft, encoding="utf-8" if is_ascii else "utf-8-sig", **TEXT_FORM
+            )
         else:
-            table.to_csv(draft, sep="\t", index=False, float_format=f"%.{DIGITS}g", lineterminator="\n")
+            table.to_csv(draft, sep="\t", **TEXT_FORM)
 
 
 def write_network(network: nx.Graph, path: str | Path) -> None:
@@ -110,7 +129,8 @@ def _graphml(network: nx.Graph) -> Iterator[str]:
 
 
 def _write_sheet(table: pd.DataFrame, path: Path) -> None:
-    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+    # Packed in memory, so that a full disk is a plain OSError and leaves no archive half closed.
+    with xlsxwriter.Workbook(packed := BytesIO(), {"constant_memory": True, "tmpdir": path.parent}) as book:
         sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@", "quote_prefix": True})
         sheet.freeze_panes(1, 0)
         for row, cells in enumerate([table.columns, *table.astype(object).to_numpy()]):
@@ -119,6 +139,7 @@ def _write_sheet(table: pd.DataFrame, path: Path) -> None:
                     sheet.write(row, column, cell)
                 elif isinstance(cell, float) and cell == cell:
                     sheet.write_number(row, column, float(f"{cell:.{DIGITS}g}"))
-                elif pd.isna(cell) is not True:
-                    # Not ``write``, which makes formulas and links of text that looks like them.
-                    sheet.write_string(row, column, str(cell), as_text)
+                # Not ``write``, which makes formulas and links of text that looks like them.
+                elif pd.isna(cell) is not True and sheet.write_string(row, column, str(cell), as_text):
+                    raise ValueError(f"{path.name}: no cell can hold {str(cell)[:80]!r}...: name it .tsv")
+    path.write_bytes(packed.getvalue())

@@ -4,9 +4,10 @@ import networkx as nx
 import pytest
 import torch
 from graphs import generator, hits, pair, planted_prior, social, thinned, to_data
+from torch_geometric.data import Batch
 
 from pyg_edna import align
-from pyg_edna.aligners.trust import prior_fits_edges
+from pyg_edna.aligners.chance import vouched
 from pyg_edna.baselines import Signature
 from pyg_edna.data import Problem
 
@@ -156,11 +157,34 @@ def test_a_prior_that_the_edges_bear_out_beats_chance(related):
     (source, target), truth = (graph for graph, _ in graphs), torch.stack([ids for _, ids in graphs])
     partners = truth[1] if related else truth[1, torch.randperm(600, generator=generator(5))]
     prior = torch.zeros(600, 600).index_put_((truth[0], partners), torch.tensor(1.0))
-    assert prior_fits_edges(Problem.build(source, target, prior=prior)).tolist() == [related]
+    assert vouched(Problem.build(source, target, prior=prior)).tolist() == [related]
     assert align(source, target, prior=prior, method="final-p").better_than_chance == related
 
 
 def test_a_prior_made_from_structure_vouches_for_nothing():
     source, target = (to_data(nx.random_geometric_graph(1000, 0.06, seed=k), k)[0] for k in (1, 2))
     prior = (-10 * torch.cdist(*Signature()(source, target))).exp()
-    assert not prior_fits_edges(Problem.build(source, target, prior=prior))
+    assert not vouched(Problem.build(source, target, prior=prior))
+
+
+@pytest.mark.parametrize("extra", ["ones", "anchor", "batch-mate"])
+def test_an_extra_input_does_not_switch_off_the_chance_check(extra):
+    trees = [to_data(nx.random_labeled_tree(400, seed=seed))[0] for seed in (1, 2)]
+    if extra == "ones":
+        trees[0].x = trees[1].x = torch.ones(400, 1)
+    if extra == "batch-mate":
+        mates = pair(nx.gnm_random_graph(100, 300, seed=0, directed=True))
+        trees = [Batch.from_data_list(list(graphs)) for graphs in zip(trees, mates, strict=False)]
+    result = align(*trees, torch.tensor([[0], [0]]) if extra == "anchor" else None)
+    result = result[0] if extra == "batch-mate" else result
+    assert not result.better_than_chance and (result.confidence > 0.9).sum() == (extra == "anchor")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_conserving_the_edges_of_complete_graphs_proves_nothing(seed):
+    graphs = [to_data(nx.complete_graph(40))[0] for _ in range(2)]
+    for side, graph in enumerate(graphs):
+        noise = torch.randn(40, 80, generator=generator(2 * seed + side))
+        graph.edge_weight = symmetric(noise.corrcoef())[tuple(graph.edge_index)]
+    result = align(*graphs)
+    assert not result.better_than_chance and result.confidence.max() < 0.9

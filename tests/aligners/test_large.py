@@ -86,9 +86,21 @@ def test_a_restart_that_repeats_the_first_run_ends_the_search():
     assert len(run_names(align(source, target, effort=1.5))) > 2
 
 
-def test_a_job_beyond_the_containers_limit_is_refused(monkeypatch, tmp_path):
-    monkeypatch.setattr(memory, "CONTAINER_LIMIT", tmp_path / "memory.max")
-    (tmp_path / "memory.max").write_text(f"{4 * 10**9}\n")
+@pytest.mark.parametrize(
+    ("own", "limits"),
+    [
+        ("0::/", {"memory.max": 4e9}),
+        ("0::/slurm/job_7/step_0", {"slurm/job_7/memory.max": 4e9, "slurm/job_7/step_0/memory.max": "max"}),
+        ("5:cpu:/\n4:memory:/slurm/job_7\n0::/", {"memory/slurm/memory.limit_in_bytes": 4e9}),
+        ("4:memory:/docker/hidden", {"memory/memory.limit_in_bytes": 4e9}),
+    ],
+)
+def test_a_job_beyond_its_cgroups_limit_is_refused(monkeypatch, tmp_path, own, limits):
+    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "CGROUP_ROOT", tmp_path)
+    for name, value in {"own": own, **limits}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{value:.0f}\n" if isinstance(value, float) else value)
     graph = Data(edge_index=torch.tensor([[0, 1], [1, 0]]), num_nodes=3_000_000)
     with pytest.raises(MemoryError, match=r"aligning 6,000,000 nodes needs about \d.\d GB"):
         align(graph, graph)

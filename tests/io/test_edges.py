@@ -4,6 +4,7 @@ import gzip
 import openpyxl
 import pandas as pd
 import pytest
+from graphs import named_edges as edges
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,12 +22,6 @@ def read(tmp_path_factory):
         return read_graph(path, **options)
 
     return read
-
-
-def edges(graph):
-    weights = [None] * graph.num_edges if graph.edge_weight is None else graph.edge_weight.tolist()
-    ends = ((graph.node_names[u], graph.node_names[v]) for u, v in graph.edge_index.T)
-    return dict(zip(ends, weights, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import re
 import networkx as nx
 import pytest
 import scipy.io
+from graphs import named_edges as edges
 
 from pyg_edna import io, read_graph
 
@@ -37,12 +38,6 @@ OTHERS = {
     "matrix.net": "*Vertices 2\n*Matrix\n0 2\n3 0\n",
     "matrix.csv": ",a,b\na,0,2\nb,3,0\n",
 }
-
-
-def edges(graph):
-    weights = [None] * graph.num_edges if graph.edge_weight is None else graph.edge_weight.tolist()
-    ends = ((graph.node_names[u], graph.node_names[v]) for u, v in graph.edge_index.T.tolist())
-    return dict(zip(ends, weights, strict=True))
 
 
 @pytest.fixture

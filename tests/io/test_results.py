@@ -46,7 +46,7 @@ def test_names_stay_text_in_a_spreadsheet(hostile, tmp_path):
     assert {cell.data_type for cell in sheet["C"][1:]} == {"n"}
 
 
-@pytest.mark.parametrize("name", ["out.tsv", "out.tsv.gz", "out.xlsx", "out.npz"])
+@pytest.mark.parametrize("name", ["out.tsv", "out.tsv.gz", "out.csv", "out.xlsx", "out.npz"])
 def test_every_output_reads_back_exactly(hostile, tmp_path, name):
     result, graph = hostile
     result.save(tmp_path / name) if name.endswith("npz") else io.write_table(
@@ -126,4 +126,54 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt), drafted(path) as draft:
         draft.write_text("half")
         raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_csv_protects_only_the_names_that_a_spreadsheet_would_change(tmp_path):
+    safe = ["TP53", "17", "-2", "é ß", "a,b", 'say "x"', "MARK2", "YAL001C", "1a2b", "#tag"]
+    changed = [
+        "=1+1",
+        '=A("x")',
+        "+A1",
+        "@x",
+        "007",
+        "1e5",
+        "1.10",
+        "SEPT2",
+        "2-Mar",
+        "1/2",
+        "TRUE",
+        "9" * 16,
+    ]
+    table = pd.DataFrame({"source": safe + changed, "target": "x", "confidence": 0.5})
+    io.write_table(table, tmp_path / "out.csv")
+    formulas = ['="' + name.replace('"', '""') + '"' for name in changed]
+    assert pd.read_csv(tmp_path / "out.csv", dtype=str).source.tolist() == safe + formulas
+    assert io.read_matches(tmp_path / "out.csv").source.tolist() == safe + changed
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix"),
+    [("x;=1+1", "csv"), ("=" * 300, "csv"), ("x" * 40_000, "xlsx")],
+    ids=lambda text: text[:6],
+)
+def test_a_name_that_a_spreadsheet_cannot_keep_is_refused(tmp_path, name, suffix):
+    with pytest.raises(ValueError, match=r"\.tsv"):
+        io.write_table(pd.DataFrame({"source": [name]}), tmp_path / f"out.{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("rows", [1, 5000])
+@pytest.mark.parametrize("name", ["out.tsv", "out.csv", "out.xlsx"])
+def test_a_full_disk_names_the_file(tmp_path, name, rows):
+    resource = pytest.importorskip("resource")
+    (path := tmp_path / name).write_text("old")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5, usual[1]))
+    try:
+        with pytest.raises(OSError, match=f"nothing was written.*{name}"):
+            io.write_table(pd.DataFrame({"source": ["name"] * rows}), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -1,99 +1,120 @@
-"""Edge tables and labelled adjacency matrices, with what SNAP and KONECT say in their comments."""
+"""Tables with an edge in each row, and what SNAP says in their comments."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pyg_edna.io.cells import SAMPLE_ROWS
 from pyg_edna.io.edges import Edges
-from pyg_edna.io.table import Table, as_numbers, shown, titled_columns
+from pyg_edna.io.formats.matrix import matrix_edges
+from pyg_edna.io.options import Options
+from pyg_edna.io.table import Table, as_numbers, shown
+from pyg_edna.io.titles import ENDS, may_be_weight, plain, titled_columns
 
 LONE_EDGE_SHARE = 0.05  # if fewer edges than this touch no other, such a first row may well be a header
 MIN_NUMBERED_ROWS = 10  # fewer rows may count upwards by chance
+UNIX_TIME = r"[1-9]\d{8}(\d(\d{3}){0,3})?(\.\d+)?"  # seconds since 1973, or thousandths and so on since 2001
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What the user said about a table; see :func:`read_graph`."""
-
-    columns: Sequence[str | int] | None = None
-    type_column: str | int | None = None
-    header: bool | None = None
-
-
-def table_edges(table: Table, layout: Layout) -> Edges:
-    if konect := re.match(r"% (sym|asym|bip) +(\w+)", table.comments):
-        return _konect(table, layout, *konect.groups())
-    if not layout.columns and _is_matrix(table):
-        return _matrix(table)
-    edges = listed_edges(table if layout.columns else table.without_row_numbers(), layout)
+def table_edges(table: Table, options: Options) -> Edges:
+    if not options.columns and options.type_column is None and (matrix := matrix_edges(table)):
+        return replace(matrix, ignored=options.beyond("header"))
+    if options.header is None:
+        table = table.with_commented_header(titled_columns)
+    edges = listed_edges(table if options.columns else table.without_row_numbers(), options)
     if snap := re.match(r"# (Directed|Undirected) graph", table.comments):
         return replace(edges, directed=snap[1] == "Directed" or None, form="SNAP")
     return edges
 
 
-def listed_edges(table: Table, layout: Layout) -> Edges:
-    """One edge in each row."""
-    columns, header = layout.columns, layout.header
-    kind = None if layout.type_column is None else table.column(layout.type_column)
+def listed_edges(table: Table, options: Options) -> Edges:
+    columns, header = options.columns, options.header
+    kind = None if options.type_column is None else table.column(options.type_column)
     used = [table.column(column) for column in columns] if columns else _usual_columns(table, kind, header)
-    if len(used) not in (2, 3) or len(set(used)) < len(used):
-        raise ValueError(
-            f"columns must name two different node columns and optionally a weight, got {columns}"
-        )
+    if len(set(used)) < len(used):
+        raise ValueError(f"{table.path}: columns names one column twice, in {columns}")
     if header is None:
-        by_title = any(not str(column).isdecimal() for column in [*(columns or []), layout.type_column or 1])
+        by_title = any(not str(column).isdecimal() for column in [*(columns or []), options.type_column or 1])
         header = by_title or _has_header(table, used[:2])
     if (body := table.body(header)).cells.empty:
         raise ValueError(f"{table.path} has a header but no edges")
+    if not columns:
+        _check_columns(body, used, is_weight_untitled=options.weighted and not header)
+    others = [column for column in range(table.width) if column not in (*used, kind)]
+    titles = shown([table.first[column] if header else str(column + 1) for column in others])
     return Edges.between(
         body.names(used[0]),
         body.names(used[1]),
         weight=body.numbers(used[2]) if len(used) == 3 else None,
         types=None if kind is None else body.names(kind),
         form=f"the columns {shown([table.first[column] for column in used])}" if header else "",
+        dropped=body.skipped,
+        unused=[f"the columns {titles}"] * bool(others),
+        ignored=options.beyond("columns", "type_column", "header"),
     )
 
 
 def _usual_columns(table: Table, kind: int | None, header: bool | None) -> list[int]:
     others = [column for column in range(table.width) if column != kind]
-    titled = [] if header is False else titled_columns(table.first)
-    if len(titled) == 3 or (titled and len(others) != 3):
-        return titled
     if len(others) < 2:
         raise ValueError(
             f"{table.path} has one column, but an edge needs two nodes; its first row is {shown(table.first)}"
         )
-    if len(others) == 2:
-        return others
-    rows = table.body(len(table.cells) > 1).cells
-    if (extra := rows[others[2]] != "").any() and extra.mean() < 0.5:
-        raise table.error(rows.index[extra][0], "there are more cells than in most rows")
+    titled = [] if header is False else titled_columns(table.first)
+    titled = [] if kind in titled[:2] else [column for column in titled if column != kind]
+    for column in others[2:]:
+        is_filled = table.cells[column] != ""
+        if not (titled and table.first[column]) and 0 < is_filled.mean() < 0.5:
+            raise table.error(is_filled.idxmax(), "there are more cells than in most rows")
+    if len(titled) == 3 or len(others) == 2:
+        return titled or others
+    third = next(column for column in others if column not in (titled or others[:2]))
+    rows = table.cells.iloc[int(len(table.cells) > 1) :]
     sample = rows.iloc[:SAMPLE_ROWS]
-    is_weight = np.isfinite(as_numbers(sample[others[2]])).mean() >= 0.5
-    if titled:
-        return others if is_weight and titled == others[:2] else titled
+    is_weight = len(others) == 3 and bool(np.isfinite(as_numbers(sample[third])).mean() >= 0.5)
+    if titled and (is_weight or table.first[-1]):
+        return titled + [third] * (is_weight and third > max(titled) and may_be_weight(table.first[third]))
     is_numbering = len(rows) > MIN_NUMBERED_ROWS and (np.diff(as_numbers(sample[0])) == 1).all()
-    if len(others) > 3 or not is_weight or (is_numbering and rows[0].is_unique):
-        raise ValueError(
-            f"{table.path} has {table.width} columns, starting {shown(table.first)}: say which hold the two "
-            "nodes and optionally the weight, as in --columns 1,2 (in Python, columns=[1, 2] to read_graph)"
-        )
-    return others
+    if not is_weight or (is_numbering and rows[0].is_unique):
+        raise _which_columns(table, f"has {table.width} columns, starting {shown(table.first)}")
+    return others if may_be_weight(table.first[third]) else others[:2]
+
+
+def _check_columns(body: Table, used: list[int], is_weight_untitled: bool) -> None:
+    """Refuse columns whose values belie the use that their places suggest."""
+    sample = body.cells.iloc[:SAMPLE_ROWS]
+    first, second = (sample[column] for column in used[:2])
+    if late := set(zip(map(plain, first), map(plain, second), strict=True)).intersection(ENDS):
+        raise ValueError(f"{body.path} has rows above its header {list(late.pop())}: start each with #")
+    are_fractions = [
+        np.isfinite(as_numbers(end)).all() and end.str.contains("[.,]").any() for end in (first, second)
+    ]
+    if sum(are_fractions) == 1 and not set(first) & set(second):
+        column = used[are_fractions.index(True)]
+        raise _which_columns(body, f"has decimals such as {sample[column].iloc[0]} in column {column + 1}")
+    if len(used) == 3 and is_weight_untitled and sample[used[2]].str.fullmatch(UNIX_TIME).all():
+        raise _which_columns(body, f"may have times, not weights, in column {used[2] + 1}")
+
+
+def _which_columns(table: Table, cause: str) -> ValueError:
+    return ValueError(
+        f"{table.path} {cause}: say which columns hold the two nodes and optionally the weight, "
+        "as in --columns 1,2 (in Python, columns=[1, 2] to read_graph)"
+    )
 
 
 def _has_header(table: Table, ends: list[int]) -> bool:
     if table.looks_like_header(ends):
         return True
-    first, names = table.cells.iloc[0][ends], table.cells[ends]
-    is_lone = len(names) > 1 and first.is_unique and not names.iloc[1:].isin(set(first)).to_numpy().any()
+    names = table.cells[ends]
+    first, rest = names.iloc[0], names.iloc[1:]
+    is_lone = len(rest) and first.is_unique and all(first) and not rest.isin(set(first)).to_numpy().any()
     if (
         is_lone
         and np.isnan(as_numbers(first)).all()
-        and (_are_twin_titles(names) or _lone_edges_are_rare(names))
+        and (_stands_out(first, rest) or _lone_edges_are_rare(names))
     ):
         raise ValueError(
             f"{table.path}: the first row {first.tolist()} may be a header or an edge, as neither name "
@@ -102,42 +123,16 @@ def _has_header(table: Table, ends: list[int]) -> bool:
     return False
 
 
-def _are_twin_titles(names: pd.DataFrame) -> bool:
-    """As in "Person A", "Person B", when no other name has that stem."""
-    twins = re.fullmatch(r"(?i)(.{3,}|[vx])[1a]\t\1[2b]", "\t".join(names.iloc[0]))
-    return bool(twins and not names.iloc[1:SAMPLE_ROWS].stack().str.startswith(twins[1]).any())
+def _stands_out(first: pd.Series, rest: pd.DataFrame) -> bool:
+    """Whether the names are spelt as no others are, or are numbered as in "V1", "V2" when no others are."""
+    others = rest.iloc[:SAMPLE_ROWS].stack()
+    twins = re.fullmatch(r"(?i)(.{3,}|[vx])[1a]\t\1[2b]", "\t".join(first))
+    shapes = [
+        set(names.replace({"[a-z]": "a", "[A-Z]": "A", r"\d+": "0"}, regex=True)) for names in (first, others)
+    ]
+    return not shapes[0] <= shapes[1] or bool(twins and not others.str.startswith(twins[1]).any())
 
 
 def _lone_edges_are_rare(names: pd.DataFrame) -> bool:
     ids = pd.factorize(pd.concat([names[end] for end in names]))[0].reshape(2, -1)
     return bool((np.bincount(ids.ravel())[ids] == 1).all(0).mean() < LONE_EDGE_SHARE)
-
-
-def _konect(table: Table, layout: Layout, shape: str, weights: str) -> Edges:
-    is_weighted = weights != "unweighted" and table.width > 2
-    edges = listed_edges(
-        table, replace(layout, columns=layout.columns or [1, 2, 3][: 2 + is_weighted], header=False)
-    )
-    if shape == "bip":  # each side numbers its nodes from 1
-        names = pd.Series(edges.names)
-        left, right = (
-            side + names.take(ids) for side, ids in zip(("left ", "right "), edges.index, strict=True)
-        )
-        edges = Edges.between(left, right, weight=edges.weight, types=edges.types)
-    return replace(edges, directed=shape == "asym" or None, form="KONECT")
-
-
-def _is_matrix(table: Table) -> bool:
-    """Whether the first column repeats the titles. A number in the corner makes it three edges instead."""
-    is_square = len(table.cells) == table.width > 2
-    has_corner = is_square and np.isnan(as_numbers(table.cells[0].iloc[:1]))[0]
-    return bool(has_corner) and sorted(table.first[1:]) == sorted(table.cells[0].iloc[1:])
-
-
-def _matrix(table: Table) -> Edges:
-    if not (names := table.body().names(0)).is_unique:
-        raise ValueError(f"{table.path}: the matrix has two rows for {names[names.duplicated()].iloc[0]!r}")
-    body = Table(table.path, table.body().cells.sort_values(0).replace("", "0"))
-    order = 1 + pd.Index(table.first[1:]).get_indexer(body.cells[0])
-    matrix = np.stack([body.numbers(column) for column in order], axis=1)
-    return Edges.of_matrix(matrix, body.cells[0].tolist(), form="an adjacency matrix")
