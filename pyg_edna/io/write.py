@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
+from traceback import clear_frames
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
@@ -77,6 +78,7 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
             try:
                 _write_sheet(table, draft)
             except FileCreateError as error:
+                clear_frames(error.args[0].__traceback__)  # closes its archive now, not noisily at exit
                 raise error.args[0] from None  # the OSError that it wraps
         elif suffix_of(path) == ".csv":
             # Without the mark, Excel takes the text for its locale's encoding.
@@ -129,7 +131,7 @@ def _graphml(network: nx.Graph) -> Iterator[str]:
 
 
 def _write_sheet(table: pd.DataFrame, path: Path) -> None:
-    # Packed in memory, so that a full disk is a plain OSError and leaves no archive half closed.
+    # Packed in memory, where an archive can always be closed.
     with xlsxwriter.Workbook(packed := BytesIO(), {"constant_memory": True, "tmpdir": path.parent}) as book:
         sheet, as_text = book.add_worksheet(), book.add_format({"num_format": "@", "quote_prefix": True})
         sheet.freeze_panes(1, 0)

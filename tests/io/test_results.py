@@ -1,5 +1,6 @@
 """What is written: tables, spreadsheets, networks and saved alignments."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -176,4 +177,5 @@ def test_a_full_disk_names_the_file(tmp_path, name, rows):
             io.write_table(pd.DataFrame({"source": ["name"] * rows}), path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    gc.collect()
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
