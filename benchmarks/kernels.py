@@ -15,7 +15,7 @@ from common import show, timed
 
 from pyg_edna import align
 from pyg_edna.datasets import random_pair
-from pyg_edna.kernels import cpu
+from pyg_edna.sparse.kernels import cpu
 
 STREAM = 2**27  # floats, far more than any cache holds
 

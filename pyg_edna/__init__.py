@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pyg_edna.aligners import EDNA, Aligner, FinalP, Moana
+    from pyg_edna.aligners.convex.levels import cluster_levels
+    from pyg_edna.aligners.edna.evolve import Evolution
     from pyg_edna.analysis import merged_network, predict_edges, transfer_labels
     from pyg_edna.api import align
-    from pyg_edna.clusters import cluster_levels
     from pyg_edna.data import Alignment, PairData
     from pyg_edna.distributed import align_many
-    from pyg_edna.evolve import Evolution
     from pyg_edna.io import read_graph
 
 __version__ = "0.2.0"
@@ -42,8 +42,8 @@ _HOMES = {
     "FinalP": "aligners",
     "Moana": "aligners",
     "Aligner": "aligners",
-    "Evolution": "evolve",
-    "cluster_levels": "clusters",
+    "Evolution": "aligners.edna.evolve",
+    "cluster_levels": "aligners.convex.levels",
     "transfer_labels": "analysis",
     "predict_edges": "analysis",
     "merged_network": "analysis",

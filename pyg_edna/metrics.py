@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_edna import kernels
-from pyg_edna.data import Alignment, Candidates, Csr, Level
+from pyg_edna.data import Alignment, Level
 from pyg_edna.data.checks import check_count, check_finite, check_pairs, check_share
-from pyg_edna.data.components import components
 from pyg_edna.data.names import Labels, label_table
-from pyg_edna.data.segments import segment_max
-from pyg_edna.overlay import Overlay, matching_of
+from pyg_edna.data.overlay import Overlay, matching_of
+from pyg_edna.sparse import Candidates, Csr, kernels
+from pyg_edna.sparse.components import components
+from pyg_edna.sparse.segments import segment_max
 
 Ranking = Alignment | Candidates | Tensor
 

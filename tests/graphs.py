@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from pyg_edna.data import Csr
+from pyg_edna.sparse import Csr
 
 
 def generator(seed):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyg_edna import Alignment, io, merged_network, metrics, predict_edges, transfer_labels
-from pyg_edna.data import Candidates
+from pyg_edna.sparse import Candidates
 
 
 def made(source, target, partners, confidence):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyg_edna import metrics
-from pyg_edna.data import Candidates
+from pyg_edna.sparse import Candidates
 
 
 @given(matching=st.lists(st.integers(-1, 9), min_size=12, max_size=12), seed=st.integers(0, 99))

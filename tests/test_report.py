@@ -12,7 +12,7 @@ from selenium import webdriver
 from torch_geometric.data import Data
 
 from pyg_edna import Alignment, align, viz
-from pyg_edna.data import Candidates
+from pyg_edna.sparse import Candidates
 
 HOSTILE = [
     "</script><script>document.title='x'</script>",

@@ -9,9 +9,10 @@ from graphs import dense, generator, pair, social, sparse, to_data
 
 from pyg_edna import Evolution, anchors, heat, neighbors
 from pyg_edna.baselines import BASELINES, NDegree
-from pyg_edna.data import Candidates, Problem, Random
+from pyg_edna.data import Problem, Random
+from pyg_edna.sparse import Candidates
 from pyg_edna.evidence import gather
-from pyg_edna.matching import match
+from pyg_edna.inference.matching import match
 from pyg_edna.nn import HeatDiffusion
 
 

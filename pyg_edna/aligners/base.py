@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -11,46 +10,18 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_edna import __version__
-from pyg_edna.data import Alignment, Candidates, Level, Problem, Random
+from pyg_edna.data import Alignment, Level, Problem, Random, Solution
 from pyg_edna.data.checks import check_share
 from pyg_edna.data.conventions import unread
 from pyg_edna.data.problem import Start
-from pyg_edna.data.segments import offsets
-from pyg_edna.memory import check_memory
+from pyg_edna.runtime.memory import check_memory
+from pyg_edna.sparse import Candidates
+from pyg_edna.sparse.segments import offsets
 
 # Less than any large job has taken, so that nothing that would fit is refused.
 NODE_BYTES, EDGE_BYTES = 1300, 80
 
 Progress = Callable[[str, float], None]
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """An :class:`Alignment` of a whole batch, in the batch's node ids, with one verdict per pair."""
-
-    matching: Tensor
-    confidence: Tensor
-    candidates: Candidates
-    better_than_chance: Tensor
-    levels: tuple[Level, ...] = ()
-    history: dict[str, Any] = field(default_factory=dict)
-
-    def updated(self, problem: Problem, pairs: Tensor, part: "Solution") -> "Solution":
-        """With ``part``, the solution of ``problem.select(pairs)``, in place of those pairs' own."""
-        rows, targets = (pairs[graph.batch].nonzero()[:, 0] for graph in (problem.source, problem.target))
-        targets = torch.cat([targets, targets.new_full((1,), -1)])  # -1 stays -1
-        old, new = self.candidates.top(part.candidates.index.size(1)), part.candidates
-        return Solution(
-            self.matching.index_copy(0, rows, targets[part.matching]),
-            self.confidence.index_copy(0, rows, part.confidence),
-            Candidates(
-                old.index.index_copy(0, rows, targets[new.index]),
-                old.score.index_copy(0, rows, new.score),
-                old.num_targets,
-            ),
-            self.better_than_chance.masked_scatter(pairs, part.better_than_chance),
-            history=self.history | {"hard pairs": part.history},
-        )
 
 
 class Aligner(torch.nn.Module, ABC):

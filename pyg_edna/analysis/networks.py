@@ -6,8 +6,8 @@ import torch
 
 from pyg_edna.data import Alignment
 from pyg_edna.data.names import named
+from pyg_edna.data.overlay import Overlay
 from pyg_edna.io.convert import GraphLike, aligned_graphs
-from pyg_edna.overlay import Overlay
 
 
 def predict_edges(alignment: Alignment, source: GraphLike, target: GraphLike) -> pd.DataFrame:

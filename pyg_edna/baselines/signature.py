@@ -6,14 +6,11 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
-from pyg_edna import kernels
 from pyg_edna.baselines.base import Baseline
 from pyg_edna.data import Graph, Random
-from pyg_edna.data.segments import segment_mean
-
-DEGREE_OFFSET = 0.15  # of the mean degree: one lost edge should not move a leaf far on the log scale
-CLUSTERING_OFFSET = 0.05  # keeps a few chance triangles from looking important
-OWN_DEGREE_WEIGHT = 2.0  # the steadiest of the coordinates
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import kernels
+from pyg_edna.sparse.segments import segment_mean
 
 _triangles: WeakKeyDictionary[Graph, Tensor] = WeakKeyDictionary()
 
@@ -47,7 +44,7 @@ def neighbor_mean(graph: Graph, x: Tensor) -> Tensor:
 
 
 def relative_log(graph: Graph, amount: Tensor) -> Tensor:
-    return torch.log(amount / graph_mean(graph, amount).clamp(min=1e-30) + DEGREE_OFFSET)
+    return torch.log(amount / graph_mean(graph, amount).clamp(min=1e-30) + SETTINGS.degree_offset)
 
 
 def _signature(graph: Graph) -> Tensor:
@@ -55,8 +52,8 @@ def _signature(graph: Graph) -> Tensor:
     degree = links.counts.float()
     log_degree = relative_log(graph, degree)
     clustering = links.with_value(triangles(graph)).sum() / (degree * (degree - 1)).clamp(min=1)
-    clustering = clustering / (graph_mean(graph, clustering) + CLUSTERING_OFFSET)
+    clustering = clustering / (graph_mean(graph, clustering) + SETTINGS.degree_offset)
     one_hop, square, nearby = neighbor_mean(graph, torch.stack([log_degree, log_degree**2, clustering], 1)).T
     two_hops = neighbor_mean(graph, one_hop[:, None])[:, 0]
     spread = (square - one_hop**2).clamp(min=0).sqrt()
-    return torch.stack([OWN_DEGREE_WEIGHT * log_degree, one_hop, two_hops, spread, clustering, nearby], 1)
+    return torch.stack([SETTINGS.own_degree * log_degree, one_hop, two_hops, spread, clustering, nearby], 1)

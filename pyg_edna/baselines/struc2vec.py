@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pyg_edna import kernels
 from pyg_edna.baselines.base import Baseline
 from pyg_edna.baselines.ndegree import degree_bins, rings
-from pyg_edna.data import Candidates, Csr, Graph, Random
+from pyg_edna.data import Graph, Random
 from pyg_edna.data.checks import check_count
-from pyg_edna.neighbors import nearest
+from pyg_edna.sparse import Candidates, Csr, kernels
+from pyg_edna.sparse.neighbors import nearest
 
 BINS_PER_DOUBLING = 3
 RESTART = 0.5  # the share of a node's own vector in each step: nearer contexts count more, as in skip-gram

@@ -7,16 +7,16 @@ from typing import Any
 from torch_geometric.data import Data
 
 from pyg_edna import io
+from pyg_edna.aligners.convex.levels import cluster_levels
 from pyg_edna.analysis import merged_network, predict_edges
 from pyg_edna.cli.graphs import GraphFiles
 from pyg_edna.cli.messages import Say, align_aloud
-from pyg_edna.clusters import cluster_levels
 from pyg_edna.data import Alignment, archive
 from pyg_edna.data.checks import check_device
-from pyg_edna.files import check_output
 from pyg_edna.io.convert import shared_codes
 from pyg_edna.io.priors import file_prior
 from pyg_edna.io.write import check_table
+from pyg_edna.runtime.files import check_output
 
 Paths = tuple[Path, Path] | None
 

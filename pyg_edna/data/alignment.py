@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from pyg_edna.data import archive
-from pyg_edna.data.candidates import Candidates
 from pyg_edna.data.checks import check_count
 from pyg_edna.data.names import named
+from pyg_edna.sparse.candidates import Candidates
 
 SURE = 0.9  # the confidence above which a match is called sure
 NUM_PRINTED = 5

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyg_edna.files import drafted
+from pyg_edna.runtime.files import drafted
 
 FORMAT, VERSION, SUFFIX = "pyg_edna.Alignment", 1, ".npz"
 

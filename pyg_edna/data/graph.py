@@ -11,8 +11,8 @@ from torch_geometric.data import Data
 
 from pyg_edna.data.checks import check_finite, check_index, check_integers, check_length
 from pyg_edna.data.conventions import with_edge_index
-from pyg_edna.data.csr import Csr
-from pyg_edna.data.segments import scramble, segment_sum
+from pyg_edna.sparse.csr import Csr
+from pyg_edna.sparse.segments import scramble, segment_sum
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from torch_geometric.data import Data
 from pyg_edna.data.alignment import Alignment
 from pyg_edna.data.checks import check_index, check_pairs, check_prior
 from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_index
-from pyg_edna.data.csr import Csr
 from pyg_edna.data.graph import Graph, node_vectors
 from pyg_edna.data.pair import PairData
+from pyg_edna.sparse.csr import Csr
 
 Embeddings = tuple[Tensor, Tensor]
 Start = Alignment | Tensor | Embeddings
@@ -54,6 +54,10 @@ class Problem:
         _check_comparable(left, right)
         shape, device = (left.num_nodes, right.num_nodes), left.batch.device
         known = left.batch.new_empty(2, 0) if anchors is None else _anchors(anchors, shape).to(device)
+        if left.node_type is not None and right.node_type is not None:
+            clashes = known[:, left.node_type[known[0]] != right.node_type[known[1]]].T
+            if len(clashes):
+                raise ValueError(f"anchors pair the nodes {clashes[0].tolist()}, whose node_type differs")
         scores = None if prior is None else _prior(prior, shape, device)
         begin = None if start is None else _start(start, shape, device)
         for name, pairs in ("anchors", known), ("prior", scores), ("start", begin):
@@ -99,6 +103,11 @@ class Problem:
     def pairs_with(self, rows: Tensor) -> Tensor:
         """The mask of the pairs that hold any of the source nodes ``rows``."""
         return self.source.batch[rows].bincount(minlength=self.num_pairs) > 0
+
+    def vectors(self) -> dict[str, Embeddings]:
+        """The features and the embeddings to start from, if given."""
+        x = {} if self.source.x is None or self.target.x is None else {"x": (self.source.x, self.target.x)}
+        return x | ({"start": self.start} if isinstance(self.start, tuple) else {})
 
     def given(self) -> set[str]:
         """The names of the optional inputs that are present."""

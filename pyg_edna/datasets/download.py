@@ -6,7 +6,7 @@ import urllib.request
 from http.client import HTTPException
 from pathlib import Path
 
-from pyg_edna.files import drafted
+from pyg_edna.runtime.files import drafted
 
 TIMEOUT = 60  # seconds without a byte
 

@@ -16,8 +16,8 @@ from torch_geometric.data import Data, InMemoryDataset
 
 from pyg_edna.data import PairData, Random
 from pyg_edna.datasets.download import fetch, verify
-from pyg_edna.files import drafted
 from pyg_edna.io import read_graph
+from pyg_edna.runtime.files import drafted
 from pyg_edna.transforms import NoisyCopy
 from pyg_edna.transforms.pairs import shuffled
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from pyg_edna import metrics
-from pyg_edna.clusters import cluster_levels
+from pyg_edna.aligners.convex.levels import cluster_levels
 from pyg_edna.data import Alignment, Level, PairData
 from pyg_edna.data.alignment import SURE
 

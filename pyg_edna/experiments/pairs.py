@@ -12,11 +12,12 @@ from torch_geometric.data import Data
 from torch_geometric.utils import degree, to_scipy_sparse_matrix
 
 from pyg_edna import datasets, io
-from pyg_edna.data import Csr, PairData, Random
+from pyg_edna.data import PairData, Random
 from pyg_edna.data.checks import check_keys, check_prior
 from pyg_edna.datasets.public import PublicPairs
 from pyg_edna.experiments.config import Pair
-from pyg_edna.neighbors import nearest
+from pyg_edna.sparse import Csr
+from pyg_edna.sparse.neighbors import nearest
 from pyg_edna.transforms import NoisyCopy, OnSides, RemoveEdges, SplitAnchors
 from pyg_edna.transforms.pairs import shuffled
 

@@ -6,15 +6,16 @@ import torch
 from scipy.sparse.linalg import eigsh
 from torch import Tensor
 
-from pyg_edna.aligners.base import Aligner, Progress, Solution
-from pyg_edna.aligners.convex import Convergence, ConvexAligner
-from pyg_edna.aligners.trust import audit
-from pyg_edna.consensus import compete
-from pyg_edna.data import Candidates, Csr, Graph, Problem, Random
+from pyg_edna.aligners.base import Aligner, Progress
+from pyg_edna.aligners.convex.base import Convergence, ConvexAligner
+from pyg_edna.aligners.convex.equation import WIDE, add, normalised, sparse_gain, spread, without_hubs
+from pyg_edna.aligners.convex.factorisation import Factorisation, rotate
+from pyg_edna.confidence.assess import audit
+from pyg_edna.data import Graph, Problem, Random, Solution
 from pyg_edna.data.checks import check_count
-from pyg_edna.matching import match
-from pyg_edna.multilevel.equation import WIDE, add, normalised, sparse_gain, spread, without_hubs
-from pyg_edna.multilevel.factorisation import Factorisation, rotate
+from pyg_edna.inference import compete
+from pyg_edna.inference.matching import match
+from pyg_edna.sparse import Candidates, Csr
 
 WIDTH = 32  # candidates per node, as Moana keeps
 TIE_JITTER = 1e-5  # or a row of equal scores would be cut to its lowest ids

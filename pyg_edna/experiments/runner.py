@@ -13,9 +13,9 @@ from pyg_edna.experiments.config import Config, aligner
 from pyg_edna.experiments.measures import MEASURES, SIZES, Trial
 from pyg_edna.experiments.pairs import Sources
 from pyg_edna.experiments.summary import chart, markdown_table
-from pyg_edna.files import check_output, drafted
 from pyg_edna.io import write_table
-from pyg_edna.ledger import Ledger, stamps
+from pyg_edna.runtime.files import check_output, drafted
+from pyg_edna.runtime.ledger import Ledger, stamps
 from pyg_edna.viz import plot_levels
 
 OUTPUTS = ("runs.tsv", "table.md", "plot.png")

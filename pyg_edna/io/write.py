@@ -16,9 +16,9 @@ from torch_geometric.data import Data
 from xlsxwriter.exceptions import FileCreateError
 
 from pyg_edna.data import Level
-from pyg_edna.files import check_output, drafted
 from pyg_edna.io import csv_names
 from pyg_edna.io.text import suffix_of
+from pyg_edna.runtime.files import check_output, drafted
 
 MAX_SHEET_ROWS = 2**20 - 1  # Excel's limit, less the header
 DIGITS = 4

@@ -10,10 +10,10 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptTensor
 from torch_geometric.utils import is_sparse, to_edge_index
 
-from pyg_edna.data.blocks import block_size
 from pyg_edna.data.checks import check_choice, check_count, check_index, check_length
-from pyg_edna.data.csr import Csr
-from pyg_edna.data.segments import segment_sum
+from pyg_edna.sparse.blocks import block_size
+from pyg_edna.sparse.csr import Csr
+from pyg_edna.sparse.segments import segment_sum
 
 INITIAL_TAU = 0.5  # half the heat stays: the longest step that cannot oscillate on a normalised Laplacian
 

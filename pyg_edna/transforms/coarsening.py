@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from torch_geometric.data import Data
 from torch_geometric.transforms import BaseTransform
 
+from pyg_edna.aligners.convex.factorisation import Factorisation
 from pyg_edna.data import Graph, PairData
 from pyg_edna.data.checks import check_count
-from pyg_edna.multilevel.factorisation import Factorisation
 from pyg_edna.transforms.pairs import OnSides
 
 

@@ -10,7 +10,7 @@ from torch_geometric.utils import is_undirected
 
 from pyg_edna.data import Random
 from pyg_edna.data.checks import check_share
-from pyg_edna.data.segments import segment_max
+from pyg_edna.sparse.segments import segment_max
 
 
 def stream(seed: int | None, device: torch.device) -> Random:

@@ -16,10 +16,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from torch import Tensor
 
-from pyg_edna.data import Alignment, Csr
+from pyg_edna.data import Alignment
 from pyg_edna.data.checks import check_count
+from pyg_edna.data.overlay import Overlay
 from pyg_edna.io.convert import GraphLike, aligned_graphs
-from pyg_edna.overlay import Overlay
+from pyg_edna.sparse import Csr
 from pyg_edna.viz.picture import BLUE, ORANGE, Picture
 
 NUM_LABELS = 8

@@ -14,8 +14,8 @@ from torch_geometric.data import Data
 from pyg_edna import metrics
 from pyg_edna.data import Alignment
 from pyg_edna.data.alignment import SURE
-from pyg_edna.files import drafted
 from pyg_edna.io.convert import GraphLike, aligned_graphs
+from pyg_edna.runtime.files import drafted
 from pyg_edna.viz.charts import plot_confidence, plot_evolution
 from pyg_edna.viz.networks import plot_core, plot_levels
 

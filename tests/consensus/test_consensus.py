@@ -6,10 +6,10 @@ import torch
 from graphs import dense, generator, hits, pair, social, sparse, to_data
 
 from pyg_edna import align
-from pyg_edna.consensus import balance, votes
+from pyg_edna.inference import balance, votes
 from pyg_edna.data import Graph, Random
-from pyg_edna.data.components import components
-from pyg_edna.evidence import Classes
+from pyg_edna.sparse.components import components
+from pyg_edna.model import Classes
 
 
 def test_balance_is_exact_where_the_candidates_form_a_tree(each_backend):

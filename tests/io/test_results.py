@@ -13,7 +13,7 @@ import torch
 from graphs import social
 
 from pyg_edna import Alignment, align, io, merged_network
-from pyg_edna.files import drafted
+from pyg_edna.runtime.files import drafted
 
 NAMES = [
     "=1+1",

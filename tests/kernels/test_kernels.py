@@ -5,8 +5,8 @@ import pytest
 import torch
 from graphs import dense, generator, social, sparse, to_data
 
-from pyg_edna import kernels
-from pyg_edna.kernels import jit
+from pyg_edna.sparse import kernels
+from pyg_edna.sparse.kernels import jit
 
 pytestmark = pytest.mark.usefixtures("each_backend", "small_blocks")
 seeds = pytest.mark.parametrize("seed", range(4))

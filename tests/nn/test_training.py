@@ -9,7 +9,7 @@ from torch.func import functional_call
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import Sequential
 
-from pyg_edna.consensus import balance
+from pyg_edna.inference import balance
 from pyg_edna.nn import Consensus, MatchingLoss
 
 

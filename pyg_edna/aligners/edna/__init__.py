@@ -1,0 +1,1 @@
+"""EDNA: anchors, heat with an evolved τ, and the search over starts."""

@@ -1,0 +1,300 @@
+"""Evolutionary heat diffusion-based network alignment."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Self
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pyg_edna.aligners.base import Aligner, Progress
+from pyg_edna.aligners.edna import anchors
+from pyg_edna.aligners.edna.evolve import Evolution
+from pyg_edna.aligners.edna.heat import Heat
+from pyg_edna.aligners.edna.search import Search
+from pyg_edna.baselines import BASELINES, Baseline, Signature
+from pyg_edna.confidence.assess import audit, conclude
+from pyg_edna.data import Problem, Random, Solution
+from pyg_edna.data.checks import check_choice, check_count, check_share
+from pyg_edna.inference import compete
+from pyg_edna.inference.matching import match_classes, node_candidates
+from pyg_edna.model import Evidence, Model, Potential
+from pyg_edna.model.fit import refit
+from pyg_edna.model.terms import Structure
+from pyg_edna.nn import HeatDiffusion
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Candidates, Csr
+from pyg_edna.sparse.blocks import by_blocks
+
+NUM_REPEATS = 2  # further passes of the diffusion at effort 1, when there is no consensus
+RERANK_WIDTH = 2 * SETTINGS.width
+
+
+class EDNA(Aligner):
+    """Baseline, anchors, evolved heat diffusion, consensus and matching.
+
+    ``EDNA()`` is ``method="edna"``, and :meth:`paper` gives ``method="edna-paper"``.
+
+    Args:
+        baseline: Where the first candidates come from: ``"signature"``, ``"ndegree"``, ``"regal"``,
+            ``"struc2vec"``, a configured baseline, or another aligner.
+        diffusion: A :class:`HeatDiffusion`, ``True`` for three linear steps, or ``False`` for none.
+        evolution: An :class:`Evolution`, ``True`` for the default one, or ``False`` to keep τ as it is.
+        consensus: Without it, the heat re-ranks the baseline's candidates, as in the paper.
+        effort: Scales the number of restarts and repairs on a pair that one run does not settle.
+            Without the consensus, it scales the number of further passes of the diffusion.
+        soft_anchors: Treat known pairs as likely instead of certain, so that wrong ones are corrected.
+        anchor_rule: How to choose anchors when none are known: by ``"margin"`` over the runner-up,
+            or by the paper's ``"threshold"`` μ + σ.
+        anchor_share: The most source nodes that the rule takes, anchors and training pairs together.
+        channels: The width C of the anchors' signals.
+        num_candidates: The number M of baseline candidates for each node.
+        model: A :class:`pyg_edna.model.Model` with other terms or parameters.
+    """
+
+    evolved: Tensor
+
+    def __init__(
+        self,
+        baseline: str | Baseline | Aligner = "signature",
+        diffusion: HeatDiffusion | bool = True,
+        evolution: Evolution | bool = True,
+        consensus: bool = True,
+        effort: float = 1.0,
+        soft_anchors: bool = False,
+        anchor_rule: Literal["margin", "threshold"] = "margin",
+        anchor_share: float = 0.2,
+        channels: int = 32,
+        num_candidates: int = 32,
+        model: Model | None = None,
+    ) -> None:
+        super().__init__()
+        if not isinstance(baseline, Baseline | Aligner):
+            check_choice("baseline", baseline, BASELINES)
+            baseline = BASELINES[baseline]()
+        if consensus not in (True, False):
+            raise TypeError(
+                f"consensus must be True or False, got {type(consensus).__name__}: EDNA does not run a "
+                "Consensus layer, which is for your own models"
+            )
+        check_choice("anchor_rule", anchor_rule, ("margin", "threshold"))
+        if not 0 <= effort < math.inf:
+            raise ValueError(f"effort must be a number of at least 0, got {effort!r}")
+        if isinstance(diffusion, HeatDiffusion) and diffusion.channels is not None:
+            raise ValueError(
+                "diffusion must have one τ per step (channels=None): the channels are random signals"
+            )
+        if soft_anchors and not consensus:
+            raise ValueError("soft_anchors needs the consensus stage, which is what corrects them")
+        self.baseline = baseline
+        own = baseline if isinstance(baseline, Baseline) and not consensus else None
+        self.model = model or Model(structure=Structure(own))
+        self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
+        self.evolution = Evolution() if evolution is True else evolution or None
+        self.consensus, self.effort, self.soft_anchors = consensus, effort, soft_anchors
+        self.anchor_rule, self.anchor_share = anchor_rule, check_share("anchor_share", anchor_share)
+        self.channels = check_count("channels", channels)
+        self.num_candidates = check_count("num_candidates", num_candidates, 2)
+        self.register_buffer("evolved", torch.tensor(False))
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The paper's method: ndegree, Eq. 4 as printed, and no consensus."""
+        settings: dict[str, Any] = {
+            "baseline": "ndegree",
+            "diffusion": HeatDiffusion(4, normalization=None, activation="sigmoid"),
+            "evolution": Evolution(
+                population=12, generations=6, patience=2, good_enough=1.0, tau_range=(0.02, 5.0)
+            ),
+            "consensus": False,
+            "channels": 128,
+            "anchor_share": 0.1,
+            "num_candidates": 200,
+        }
+        return cls(**settings | changes)
+
+    @property
+    def uses(self) -> set[str]:
+        edges_and_nodes = {"x", "node_type", "edge_weight", "edge_type", "directed edges"}
+        inputs = {"anchors", "prior", "start"} | (edges_and_nodes if self.consensus else set())
+        return inputs & self.baseline.uses - {"start"} if isinstance(self.baseline, Aligner) else inputs
+
+    def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
+        problem = self._with_baseline(problem, random, progress)
+        return (self._search if self.consensus else self._rerank)(problem, random, progress)
+
+    @torch.no_grad()
+    def fit(self, pairs: Iterable[Data], seed: int = 0) -> list[dict[str, Any]]:
+        """Evolve one τ for all of ``pairs`` and keep it, so that later calls skip the search.
+
+        τ and the mark that it is evolved are both in ``state_dict``.
+
+        Args:
+            pairs: ``PairData`` or batches of them, such as a ``DataLoader``. Truth is not read.
+
+        Returns:
+            The best fitness and τ of each generation.
+        """
+        if self.diffusion is None or self.evolution is None:
+            raise ValueError("fit needs an EDNA with diffusion and evolution")
+        tau, scorers = self.diffusion.tau.detach(), []
+        for pair in pairs:
+            self.check(problem := Problem.build(pair))
+            random, tau = Random(seed, problem.device), tau.to(problem.device, torch.float32)
+            problem = self._with_baseline(problem, random, lambda *_: None)
+            evidence = self.model(problem, random, self.soft_anchors).evidence
+            chosen = self._anchors(problem, evidence, evidence.candidates(self.num_candidates), random)
+            seeds, training = anchors.split(chosen, random)
+            if training.numel():
+                scorers.append(
+                    Heat(self.diffusion, evidence, seeds, self.channels, random).fitness(training, tau)
+                )
+        if not scorers:
+            raise ValueError("no pair has enough anchors to train τ on: at least 4 are needed")
+        tau, history = self.evolution(
+            lambda taus: torch.stack([f(taus) for f in scorers]).mean(0), tau, random
+        )
+        self.diffusion.tau.copy_(tau)
+        self.evolved.fill_(True)
+        return history
+
+    def _with_baseline(self, problem: Problem, random: Random, progress: Progress) -> Problem:
+        """Another aligner, or with the consensus another embedding, is a place to start from."""
+        if isinstance(self.baseline, Aligner):
+            matching = self.baseline.solve(problem, random, progress).matching
+            rows = (matching >= 0).nonzero()[:, 0]
+            return replace(problem, start=Csr.indicator(rows, matching[rows], problem.shape))
+        if self.consensus and not isinstance(self.baseline, Signature):
+            if problem.start is not None:
+                raise ValueError("start takes the place of the baseline: give one or the other")
+            return replace(problem, start=self.baseline.embed(problem.source, problem.target, random))
+        return problem
+
+    def _anchors(
+        self, problem: Problem, evidence: Evidence, candidates: Candidates, random: Random
+    ) -> Tensor:
+        """The known pairs, or in a pair of graphs without any, those that the rule takes."""
+        source, target = evidence.source, evidence.target
+        known = torch.stack([source.of_node[problem.anchors[0]], target.of_node[problem.anchors[1]]])
+        if (has_known := problem.pairs_with(problem.anchors[0])).all():
+            return known
+        if self.anchor_rule == "threshold":
+            guessed = anchors.by_threshold(evidence, candidates, self.anchor_share, random)
+        else:
+            guessed = anchors.by_margin(evidence, candidates, self.anchor_share)
+        return torch.cat([known, guessed[:, ~has_known[source.batch[guessed[0]]]]], dim=1)
+
+    def _heat(
+        self, evidence: Evidence, pairs: Tensor, random: Random, history: dict[str, Any]
+    ) -> tuple[Potential, Tensor]:
+        """Positions from most of ``pairs``, with τ evolved on the rest, and that rest."""
+        assert self.diffusion is not None
+        seeds, training = anchors.split(pairs, random)
+        heat = Heat(self.diffusion, evidence, seeds, self.channels, random)
+        tau = self.diffusion.tau.detach().to(pairs.device, torch.float32)
+        if self.evolution and not self.evolved and training.numel():
+            tau, generations = self.evolution(heat.fitness(training, tau), tau, random)
+            history["evolution"].append(generations)
+        history["tau"] = tau.tolist()
+        weight = self.model.terms["structure"].weight.to(tau)
+        return Potential(heat.diffuse(tau), weight, last=0.0), training
+
+    def _add_heat(
+        self, problem: Problem, random: Random, history: dict[str, Any],
+        evidence: Evidence, candidates: Candidates, settled: Tensor | None,
+    ) -> Evidence:  # fmt: skip
+        """The evidence with heat as one more potential, weighed on the pairs that it did not start from."""
+        if self.diffusion is None:
+            return evidence
+        pairs = self._anchors(problem, evidence, candidates, random) if settled is None else settled
+        if not pairs.numel():
+            return evidence
+        heat, training = self._heat(evidence, pairs, random, history)
+        # A pinned node has no rivals to learn from, so the fit lifts the pins.
+        unpinned = replace(evidence, groups=(evidence.source.batch, evidence.target.batch))
+        is_guess = settled is None and not problem.anchors.numel()
+        fitted = refit(
+            (unpinned.only() if is_guess else unpinned).including({"heat": heat}),
+            training,
+            candidates.index,
+            random,
+        )
+        if settled is None and not is_guess:  # known pairs are fit to weigh every potential
+            return evidence.including(fitted.potentials)
+        # Anchors that the baseline guessed repeat what it said.
+        return evidence.including(
+            {"heat": replace(fitted.potentials["heat"], first=SETTINGS.redundancy if is_guess else 1.0)}
+        )
+
+    def _search(self, problem: Problem, random: Random, progress: Progress, split: bool = True) -> Solution:
+        history: dict[str, Any] = {"evolution": []}
+        # The graph with fewer edges sends the messages, since its edges are the likelier to be in both.
+        flipped = len(problem.source.links.col) > len(problem.target.links.col)
+        oriented = problem.flipped() if flipped else problem
+        add_heat = partial(self._add_heat, oriented, random, history)
+        search = Search(
+            self.model(oriented, random, self.soft_anchors), add_heat, self.num_candidates, random, progress
+        )
+        search.begin()
+        history["runs"], is_hard = search.log, ~search.is_settled
+        # Only the hard pairs of a batch pay for a wider search.
+        split = split and bool(is_hard.any() and not is_hard.all())
+        if is_hard.any() and not split:
+            search.widen(self.effort)
+        solution = replace(conclude(search.model, search.runs, flipped), history=history)
+        if not split:
+            return solution
+        hard = self._search(problem.select(is_hard), random, progress, split=False)
+        return solution.updated(problem, is_hard, hard)
+
+    def _rerank(self, problem: Problem, random: Random, progress: Progress) -> Solution:
+        """The paper's post-processing: order the baseline's candidates by the distance of their signals."""
+        progress("baseline", 0.0)
+        history: dict[str, Any] = {"evolution": []}
+        evidence = self.model(problem, random, self.soft_anchors).evidence
+        source, target = evidence.source, evidence.target
+        baseline = evidence.candidates(self.num_candidates)
+        best, pairs = baseline.top(RERANK_WIDTH), self._anchors(problem, evidence, baseline, random)
+        for number in range(1 + round(NUM_REPEATS * self.effort)):
+            if self.diffusion is None or not pairs.numel():
+                break
+            progress(f"diffusion {number + 1}", 0.0)
+            heat, _ = self._heat(evidence, pairs, random, history)
+            best = _by_distance(evidence.only().including({"heat": heat}), baseline.index)
+            # EDNA wraps any alignment, its own too: the next pass starts from more and better anchors.
+            pairs = anchors.by_margin(evidence, best, self.anchor_share * 2 ** (number + 1))
+        beliefs = compete(best, source.size, target.size)
+        matching = match_classes(beliefs, source, target)
+        return replace(
+            audit(problem, matching, node_candidates(beliefs, source, target, matching), random),
+            history=history,
+        )
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        if not any(key.startswith(f"{prefix}model.") for key in state_dict):  # stored by release 0.2.0
+            state_dict.update(self.model.state_dict(prefix=f"{prefix}model."))
+        super()._load_from_state_dict(state_dict, prefix, *rest)
+
+    def extra_repr(self) -> str:
+        names = ["evolution", "consensus", "effort", "soft_anchors"]
+        names += ["anchor_rule", "anchor_share", "channels", "num_candidates"]
+        names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
+
+
+def _by_distance(evidence: Evidence, index: Tensor) -> Candidates:
+    """The nearest of the candidates ``index`` and of those that the heat proposes itself."""
+
+    def rank(index: Tensor, proposed: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        ordered = proposed.sort(1).values
+        is_repeat = ordered.gather(1, torch.searchsorted(ordered, index).clamp(max=RERANK_WIDTH - 1)) == index
+        index = torch.cat([index.masked_fill(is_repeat, -1), proposed], dim=1)
+        score = evidence.potentials["heat"].values(rows, index)
+        best = Candidates(index, score, len(evidence.target)).with_score(score).top(RERANK_WIDTH)
+        return best.index, best.score
+
+    index, score = by_blocks(rank, index, evidence.candidates(RERANK_WIDTH).index, evidence.rows)
+    return Candidates(index, score, len(evidence.target))

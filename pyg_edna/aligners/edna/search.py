@@ -1,0 +1,129 @@
+"""EDNA's search: the starts in turn, from the cheapest up, until a run is conclusive."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pyg_edna import starts
+from pyg_edna.aligners.base import Progress
+from pyg_edna.data import Random
+from pyg_edna.data.alignment import SURE
+from pyg_edna.inference import Run, infer
+from pyg_edna.inference.select import is_conclusive
+from pyg_edna.model import Evidence, Model, Potential
+from pyg_edna.model.evidence import SIGNATURE
+from pyg_edna.model.fit import refit
+from pyg_edna.model.terms import even_odds
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Candidates
+
+AddHeat = Callable[[Evidence, Candidates, Tensor | None], Evidence]
+
+
+class Search:
+    """The runs on one problem.
+
+    Args:
+        add_heat: Adds heat to the evidence, given candidates and any settled pairs.
+    """
+
+    def __init__(
+        self, model: Model, add_heat: AddHeat, num_seeds: int, random: Random, progress: Progress
+    ) -> None:
+        self.model, self.add_heat, self.num_seeds = model, add_heat, num_seeds
+        self.random, self.progress = random, progress
+        self.runs: list[Run] = []
+        self.log: list[dict[str, Any]] = []
+
+    @property
+    def is_settled(self) -> Tensor:
+        return torch.stack([is_conclusive(self.model.evidence, run.score) for run in self.runs]).any(0)
+
+    def begin(self) -> None:
+        self._try(starts.signatures)
+        self._try(starts.refitted)
+
+    def widen(self, effort: float) -> None:
+        if len(self.model.evidence.source.kind) or self.model.evidence.given:  # else all runs are the same
+            for start in self._further_starts(effort):
+                if self.is_settled.all():
+                    return
+                self._try(start)
+
+    def _further_starts(self, effort: float) -> Iterator[starts.Start]:
+        yield from (starts.isomorphism, starts.tree_counts, starts.restart)
+        if effort <= 1 and self._is_confirmed():
+            return
+        count = SETTINGS.runs * effort
+        if starts.restart(self.model, self.runs).settled is not None:
+            count /= 2
+        yield from [starts.restart] * (math.ceil(count) - 1) + [starts.repair] * int(count)
+
+    def _is_confirmed(self) -> bool:
+        """Whether the last run repeats a strong one's sure matches, with no weights left to fit."""
+        evidence, runs = self.model.evidence, self.runs[-2:]
+        source, ((first, before), (last, now)) = evidence.source, (run.beliefs.best() for run in runs)
+        sure = (before.maximum(now) > SURE).float()
+        agrees = source.total(sure * (first == last)) > SETTINGS.confirmed * source.total(sure)
+        is_plain = not (evidence.is_fitted or evidence.pinned.any())
+        return is_plain and bool((agrees & (SETTINGS.luck * runs[0].score.surprise > 1)).all())
+
+    def _try(self, start: starts.Start) -> None:
+        if (proposal := start(self.model, self.runs)) is None:
+            return
+        name, evidence = start.__name__.replace("_", " "), self.model.evidence
+        self.progress(name, 0.0)
+        if self.runs and (evidence.is_fitted or evidence.pinned.any() or SETTINGS.x_refit):
+            self.model = self.model.given(evidence := self._refitted(evidence))
+        if proposal.hints is not None:
+            evidence = evidence.including(
+                {f"hints: {name}": Potential.hint(proposal.hints, even_odds(evidence.problem))}
+            )
+        run, log = self._run(name, _perturbed(evidence, proposal.perturbed, self.random), proposal.settled)
+        if all((run.score.edges >= other.score.edges / SETTINGS.luck).any() for other in self.runs):
+            self.model = self.model.given(evidence)  # false hints would make the restarts agree
+        self.runs = [run] if proposal.supersedes else [*self.runs, run]
+        self.log.append({"name": name} | log)
+
+    def _run(self, name: str, evidence: Evidence, settled: Tensor | None) -> tuple[Run, dict[str, Any]]:
+        groups = evidence.groups
+        if settled is None:
+            self.seeds = evidence.candidates(self.num_seeds)
+        else:  # each settled pair starts in a group of its own, which leaves the rest to seek among the rest
+            own = len(evidence.source) + len(evidence.target) + settled[1]
+            groups = groups[0].index_put((settled[0],), own), groups[1].index_put((settled[1],), own)
+        seeds = self.seeds
+        if not (SETTINGS.x_heat and self.runs and settled is None and not evidence.pinned.any()):
+            evidence = self.add_heat(evidence, self.seeds, settled)
+        if settled is not None or evidence.pinned.any():  # heat from sure anchors proposes candidates too
+            seeds = evidence.candidates(self.num_seeds, groups)
+        return infer(
+            self.model.given(evidence),
+            seeds.index,
+            groups,
+            self.random,
+            lambda done: self.progress(name, done),
+        )
+
+    def _refitted(self, evidence: Evidence) -> Evidence:
+        """One step of stochastic EM: draw pairs from the last beliefs, and fit the weights to them."""
+        index, belief = self.runs[-1].beliefs.index, self.runs[-1].beliefs.score
+        slot = (belief.cumsum(1) <= self.random.uniform(len(index), 1)).sum(1)
+        rows = ((slot < index.size(1)) & ~evidence.pinned).nonzero()[:, 0]
+        return refit(evidence, torch.stack([rows, index[rows, slot[rows]]]), self.seeds.index, self.random)
+
+
+def _perturbed(evidence: Evidence, strongly: bool, random: Random) -> Evidence:
+    """Even the first run has a negligible jitter, which breaks mirror images consistently."""
+    signature, wiring = evidence.potentials[SIGNATURE], evidence.wiring
+    assert isinstance(signature.data, tuple)
+    jitter = SETTINGS.jitter if strongly else SETTINGS.min_belief
+    source, target = (side + jitter * random.normal(*side.shape) for side in signature.data)
+    if strongly:
+        noise = torch.exp(SETTINGS.edge_noise * random.normal(len(wiring.weight)))
+        evidence = replace(evidence, wiring=wiring._replace(weight=wiring.weight * noise))
+    return evidence.including({SIGNATURE: replace(signature, data=(source, target))})

@@ -1,0 +1,98 @@
+"""One run: anneal, and repeat the step on the rows that are still in doubt until the beliefs stop changing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pyg_edna.data import Random
+from pyg_edna.inference.matching import match_classes
+from pyg_edna.inference.state import Conditions, State
+from pyg_edna.inference.step import step
+from pyg_edna.model import Evidence, Groups, Model, Score
+from pyg_edna.model.evidence import SIGNATURE
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Candidates
+from pyg_edna.sparse.segments import segment_mean, segment_sum
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Beliefs about classes, the matching of nodes that they give, and its score."""
+
+    beliefs: Candidates
+    matching: Tensor
+    score: Score
+
+    @classmethod
+    def of(cls, model: Model, beliefs: Candidates) -> "Run":
+        matching = match_classes(beliefs, model.evidence.source, model.evidence.target)
+        return cls(beliefs, matching, model.score(matching))
+
+
+def infer(
+    model: Model, seeds: Tensor, groups: Groups, random: Random, report: Callable[[float], None]
+) -> tuple[Run, dict[str, Any]]:
+    """The run that grows from the candidates ``seeds``, which were drawn within ``groups``, and its log."""
+    evidence, is_faint = _sharpened(model.evidence, seeds, groups, random)
+    model, source, changes = model.given(evidence), evidence.source, []
+    state = State.initial(evidence, seeds, groups, random)
+    progress, is_open = torch.zeros_like(source.num_nodes), torch.ones_like(is_faint)
+    # The log-odds of lead that each row can spare, and the price of its partner when it was last updated.
+    slack, paid = torch.full_like(source.degree, -torch.inf), torch.zeros_like(source.degree)
+    for number in range(SETTINGS.max_steps):
+        conditions = Conditions.estimate(model, state, progress, is_faint, blind=number == 0)
+        in_doubt = (slack <= 0) | (state.price[state.partner] > paid + SETTINGS.tolerance)
+        rows, change = (in_doubt & is_open[source.batch]).nonzero()[:, 0], torch.zeros_like(progress)
+        if len(rows):
+            new = step(model, state, conditions, rows)
+            state = new if len(rows) == len(slack) else _written(state, rows, new)
+            slack[rows], paid[rows] = new.lead - SETTINGS.horizon, new.price[new.partner]
+            mover, entry = source.adj.entries_of(rows)
+            moved = new.moved * source.size[rows]
+            sway = moved[mover] * torch.exp(-evidence.wiring.overlap[entry] / 2)
+            slack.index_add_(0, source.adj.col[entry], sway, alpha=-SETTINGS.horizon)
+            change = segment_sum(moved, source.batch[rows], source.num_pairs)
+        matched = source.total(state.belief.sum(1))
+        changes.append(float((change := change / matched.clamp(min=1)).mean()))
+        report(len(changes) / SETTINGS.max_steps)
+        if not (is_open := (progress < 1) | (change >= SETTINGS.tolerance)).any():
+            break
+        settled = matched / torch.minimum(source.num_nodes, evidence.target.num_nodes)
+        progress = (progress + (1 + SETTINGS.hurry * settled) / SETTINGS.ramp).clamp(max=1)
+    run = Run.of(model, state.beliefs)
+    log = {
+        "change": changes,
+        "score": float(run.score.total.sum()),
+        "surprise": float(run.score.surprise.mean()),
+    }
+    log["conserved"] = float(run.score.kept.float().mean().nan_to_num(1.0))
+    log["survival"] = float(conditions.coupling.survival.mean())
+    return run, log | {
+        "weights": {name: float(each.weight.mean()) for name, each in evidence.potentials.items()}
+    }
+
+
+def _written(state: State, rows: Tensor, new: State) -> State:
+    for whole, part in zip(state[:-1], new[:-1], strict=True):
+        whole.index_copy_(0, rows, part)
+    return state._replace(price=new.price)
+
+
+def _sharpened(evidence: Evidence, seeds: Tensor, groups: Groups, random: Random) -> tuple[Evidence, Tensor]:
+    """Where all nodes look alike, beliefs are too faint to harden early, and must be helped to catch on."""
+    source, signature = evidence.source, evidence.potentials[SIGNATURE]
+    first = torch.ones_like(source.num_nodes)
+    rows = evidence.rows[:: 1 + len(source) // (SETTINGS.large_sample * source.num_pairs)]
+    index, log_count = evidence.alternatives(rows, seeds[rows], random, groups)
+    values, pair = evidence.values(rows, index), source.batch[rows]
+    for _ in range(SETTINGS.sharpenings):
+        beliefs = ((values * evidence.weights()[pair, None]).sum(2) + log_count).softmax(1)
+        leading = beliefs[:, : seeds.size(1)].amax(1).nan_to_num(1.0)
+        if not (is_faint := segment_mean(leading, pair, source.num_pairs) <= SETTINGS.tolerance).any():
+            break
+        first = first * (1 + is_faint)
+        evidence = evidence.including({SIGNATURE: replace(signature, first=first)})
+    return evidence, first > 1

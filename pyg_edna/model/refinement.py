@@ -1,0 +1,47 @@
+"""Colour refinement: which neighbourhoods are one of a kind, and which nodes all look the same."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from pyg_edna.model.twins import Classes
+from pyg_edna.sparse.segments import scramble, segment_sum, shared_ids
+
+MAX_DEPTH = 64  # only the middle of a very long chain or a large lattice needs more
+
+Colours = tuple[Tensor, Tensor]
+Refiner = Callable[[Tensor], Tensor]
+
+
+def look_alikes(side: Classes, colour: Tensor) -> Tensor:
+    """For each class, the number of nodes that refinement cannot tell from it: its orbit, or more."""
+    distinct, place = stabilise([refiner(side)], [colour])[0].unique(return_inverse=True)
+    return segment_sum(side.size, place, len(distinct))[place]
+
+
+def unique_pairs(colours: Colours) -> Tensor:
+    """The pairs ``[2, K]`` whose colour occurs exactly once on each side."""
+    left, right = shared_ids(*colours)
+    counts = [ids.bincount(minlength=len(left) + len(right)) for ids in (left, right)]
+    rows = ((counts[0] == 1) & (counts[1] == 1))[left].nonzero()[:, 0]
+    owner = torch.zeros_like(counts[1]).scatter_(0, right, torch.arange(len(right), device=rows.device))
+    return torch.stack([rows, owner[left[rows]]])
+
+
+def stabilise(steps: list[Refiner], colours: list[Tensor]) -> list[Tensor]:
+    """Refine the sides in step until the first has no new colours."""
+    count = 0
+    for _ in range(MAX_DEPTH):
+        colours = [step(colour) for step, colour in zip(steps, colours, strict=True)]
+        if (distinct := len(colours[0].unique())) in (count, len(colours[0])):
+            break
+        count = distinct
+    return colours
+
+
+def refiner(side: Classes) -> Refiner:
+    """One step: a new colour for each class, from its own, its edges' and its neighbours'."""
+    edge_colour = scramble(scramble(side.kind) + side.triangles) | 1
+    edges = side.adj.with_value(side.adj.value.long() * edge_colour)
+    return lambda colour: scramble(3 * colour + side.size + edges @ scramble(colour))

@@ -1,0 +1,44 @@
+"""What the edges around a node say about it."""
+
+import torch
+from torch import Tensor
+
+from pyg_edna.baselines import Baseline, Signature
+from pyg_edna.baselines.signature import neighbor_mean, relative_log
+from pyg_edna.data import Graph, Problem, Random
+from pyg_edna.model.edge_kinds import EdgeKinds
+from pyg_edna.model.potential import Potential
+from pyg_edna.model.terms.base import NodeTerm
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Csr
+from pyg_edna.sparse.segments import quantiles
+
+
+class Structure(NodeTerm):
+    """A baseline's embedding, and how much of a node's degree goes out, comes in, and is heavy or of each type."""
+
+    def __init__(self, baseline: Baseline | None = None) -> None:
+        super().__init__(3.0)
+        self.baseline = baseline or Signature()
+
+    def forward(self, problem: Problem, random: Random) -> dict[str, Potential]:
+        embedding, left = self.baseline.embed(problem.source, problem.target, random), SETTINGS.redundancy
+        views = {"signature": Potential(embedding, self.weight, "lower", last=left)}
+        if len((kinds := EdgeKinds.of(problem)).likeness) > 1:
+            # Kinds that are alike get nearby coordinates, so that a weight near a bin's edge does no harm.
+            values, vectors = torch.linalg.eigh(kinds.likeness)
+            axes = SETTINGS.x_mix * (vectors * values.clamp(min=0).sqrt())[:, -SETTINGS.width :]
+            profiles = (
+                _profile(problem.source, kinds.source, axes),
+                _profile(problem.target, kinds.target, axes),
+            )
+            views["edge kinds"] = Potential(profiles, self.weight, last=left)
+        return views
+
+
+def _profile(graph: Graph, kind: Tensor, axes: Tensor) -> Tensor:
+    links, adj = graph.links, graph.adj
+    mix = Csr(links.ptr, kind, links.value, len(axes)) @ axes / links.counts.clamp(min=1)[:, None]
+    strength = adj.with_value(quantiles(adj.value, graph.batch[adj.row]))
+    own = torch.cat([mix, relative_log(graph, torch.stack([strength.sum(), strength.T.sum()], dim=1))], dim=1)
+    return torch.cat([own, neighbor_mean(graph, own)], dim=1)

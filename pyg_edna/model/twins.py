@@ -1,0 +1,140 @@
+"""Twin classes: nodes that nothing tells apart are aligned once, as a class."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from pyg_edna.baselines.signature import triangles
+from pyg_edna.data import Graph, Random
+from pyg_edna.sparse import Csr
+from pyg_edna.sparse.segments import offsets, scramble, segment_sum
+
+CACHED_NODES = 2**15  # beyond this, neighbours need nearby numbers to find each other in the cache
+REGION_HOPS = (1, 2, 4, 8)
+REGION_BITS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """A graph with each set of twins merged into one node.
+
+    Attributes:
+        of_node: The class of each node.
+        members: The nodes in order of class, shuffled within it so that ids decide no tie.
+        size: The number of nodes in each class.
+        adj: How many neighbours one member of the row's class has in the column's class.
+        kind: The kind of edge for each entry of ``adj``, and ``triangles`` the triangles on it.
+        batch: The pair that each class belongs to.
+    """
+
+    of_node: Tensor
+    members: Tensor
+    size: Tensor
+    adj: Csr
+    kind: Tensor
+    triangles: Tensor
+    batch: Tensor
+    num_pairs: int
+
+    @classmethod
+    def of(cls, graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Classes:
+        """Twins have the same ``colour`` and the same neighbours, apart from each other."""
+        links, n = graph.links, graph.num_nodes
+        name = random.integers(2**62, n)
+        apart = links.with_value(scramble(name[links.col] + kind)).sum() + scramble(colour + random.seed())
+        # Adjacent twins agree once each counts itself as its own neighbour, by its commonest kind of edge.
+        commonest = kind.bincount(minlength=1).argmax()
+        _, place, counts = apart.unique(return_inverse=True, return_counts=True)
+        key = apart.where(counts[place] > 1, apart + scramble(name + commonest))
+        shuffle = random.permutation(n)
+        members = shuffle[key[shuffle].argsort(stable=True)]
+        if n > CACHED_NODES:
+            members = members[_region(links, key)[members].argsort(stable=True)]
+        _, member_class, size = key[members].unique_consecutive(return_inverse=True, return_counts=True)
+        of_node = torch.empty_like(members).scatter_(0, members, member_class)
+        place = torch.empty_like(members).scatter_(0, members, torch.arange(n, device=key.device))
+        rank = place - offsets(size)[of_node]
+
+        # One edge stands for all between two classes: first member to first, or to second within a class.
+        row, col = of_node[links.row], of_node[links.col]
+        entry = ((rank[links.row] == 0) & (rank[links.col] == (row == col))).nonzero()[:, 0]
+        adj = Csr.from_entries(row[entry], col[entry], entry, (len(size), len(size)))
+        count = (size[adj.col] - (adj.row == adj.col).long()).float()
+        overlap = triangles(graph)[adj.value]
+        batch = graph.batch[members[offsets(size)[:-1]]]
+        return cls(
+            of_node, members, size, adj.with_value(count), kind[adj.value], overlap, batch, len(graph.sizes)
+        )
+
+    @classmethod
+    def singletons(cls, graph: Graph, kind: Tensor, num_pairs: int) -> Classes:
+        ids = torch.arange(graph.num_nodes, device=kind.device)
+        return cls(
+            ids, ids, torch.ones_like(ids), graph.links, kind, triangles(graph), graph.batch, num_pairs
+        )
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    @cached_property
+    def ptr(self) -> Tensor:
+        """Where each class starts in ``members``."""
+        return offsets(self.size)
+
+    @cached_property
+    def first(self) -> Tensor:
+        """One member of each class."""
+        return self.members[self.ptr[:-1]]
+
+    @cached_property
+    def degree(self) -> Tensor:
+        return self.adj.sum()
+
+    @cached_property
+    def num_nodes(self) -> Tensor:
+        """The number of nodes in each pair."""
+        return self.total(torch.ones_like(self.degree))
+
+    @cached_property
+    def volume(self) -> Tensor:
+        """The sum of the degrees in each pair, and at least 1."""
+        return self.total(self.degree).clamp(min=1)
+
+    @cached_property
+    def room(self) -> Tensor:
+        """The share of each pair's possible edges that are absent."""
+        return (1 - self.volume / (self.num_nodes * (self.num_nodes - 1)).clamp(min=1)).clamp(min=0)
+
+    def total(self, per_node: Tensor) -> Tensor:
+        """The sum over the nodes of each pair."""
+        if self.num_pairs == 1:  # many times faster than adding up in one slot
+            return (per_node * self.size).sum(0, keepdim=True)
+        return segment_sum(per_node * self.size, self.batch, self.num_pairs)
+
+    def mean(self, per_node: Tensor) -> Tensor:
+        """The mean over the nodes of each pair."""
+        return self.total(per_node) / self.num_nodes
+
+    def flow(self, nodes: Tensor, other: Classes, partners: Tensor) -> Csr:
+        """The share of each class's members whose partner is in each class of ``other``."""
+        row = self.of_node[nodes]
+        return Csr.from_entries(
+            row, other.of_node[partners], 1 / self.size[row].float(), (len(self), len(other))
+        )
+
+    def neighbor_mean(self, per_node: Tensor) -> Tensor:
+        return (self.adj @ per_node) / self.degree.clamp(min=1)
+
+
+def _region(links: Csr, key: Tensor) -> Tensor:
+    """Nested regions, each of the nodes that see the same least key within some hops. Twins share theirs."""
+    region = torch.zeros_like(key)
+    for hop in range(1, REGION_HOPS[-1] + 1):
+        key = key.scatter_reduce(0, links.row, key.take(links.col), "amin")
+        if hop in REGION_HOPS:
+            region += (scramble(key) % 2**REGION_BITS) << (REGION_BITS * REGION_HOPS.index(hop))
+    return region

@@ -1,0 +1,1 @@
+"""Running jobs: whole writes, resuming, memory and workers."""

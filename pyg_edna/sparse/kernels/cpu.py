@@ -1,0 +1,85 @@
+"""The kernels as compiled loops: allocate the outputs, estimate the work, run."""
+
+import torch
+from torch import Tensor
+
+from pyg_edna.sparse.csr import Csr
+from pyg_edna.sparse.kernels import loops
+from pyg_edna.sparse.kernels.jit import MIN_PARALLEL_WORK, run, run_rows
+from pyg_edna.sparse.kernels.space import Space
+from pyg_edna.sparse.segments import offsets
+
+BID_PARTS = 4
+
+
+def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
+    out = torch.empty_like(rows, memory_format=torch.contiguous_format)
+    run_rows(loops.find, len(rows), len(rows), matrix.ptr, matrix.col, rows, cols, out)
+    return out
+
+
+def common_neighbors(adj: Csr) -> Tensor:
+    out = torch.zeros_like(adj.col)
+    run_rows(loops.common_neighbors, adj.num_rows, 10 * len(out), adj.ptr, adj.col, out)
+    return torch.maximum(out, adj.with_value(out).T.value)
+
+
+def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
+    out = source.new_empty(index.shape)
+    run_rows(loops.distances, len(index), out.numel() * source.size(1) // 8, source, target, index, out)
+    return out
+
+
+def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -> Tensor:
+    out = low.new_full((len(source), k), -1)
+    work = int((high - low).sum()) * (1 + source.size(1) // 8)
+    run_rows(loops.nearest, len(source), work, source, target.T, low, high, out)
+    return out
+
+
+def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
+    work = a.with_value(b.counts[a.col]).sum()
+    ptr = offsets(work.clamp(max=limit))
+    col, value = ptr.new_zeros(int(ptr[-1])), a.value.new_zeros(int(ptr[-1]))
+    factors = a.ptr, a.col, a.value, a_kind, b.ptr, b.col, b.value, b_kind
+    run_rows(loops.product, a.num_rows, int(work.sum()), *factors, affinity, b.num_cols, ptr, col, value)
+    out = Csr(ptr, col, value, b.num_cols)
+    return out if value.all() else out.keep(value != 0)
+
+
+def top_product(
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    index, origin = held.new_empty(a.num_rows, k), held.new_empty(a.num_rows, k)
+    score = bonus.new_empty(a.num_rows, k)
+    work = int(b.counts[a.col].sum()) + 10 * held.numel()
+    factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value
+    terms = held, held_bonus, bonus, space.source, space.target
+    limits = torch.tensor(space.bounds), space.weight, space.source_group, space.target_group, horizon
+    run_rows(loops.top_product, a.num_rows, work, *factors, *terms, *limits, index, score, origin)
+    return index, score, origin
+
+
+def bid(
+    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
+    bids: Tensor, demand: Tensor, reserved: Tensor,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    # Each part sums its own demand. Their number ignores the threads, so that the sums do too.
+    is_large = index.numel() > max(MIN_PARALLEL_WORK, BID_PARTS * len(demand))
+    parts, bids = demand.new_zeros(BID_PARTS if is_large else 1, len(demand)), bids.contiguous()
+    terms = index, weight, none, size, capacity, floor, bids, demand
+    run_rows(loops.bid, len(parts), index.numel() * is_large, *terms, parts)
+    return bids, parts.sum(0).add_(reserved)
+
+
+def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
+    out = matrix.value.new_empty(len(queries.col), index.size(1))
+    entries = matrix.ptr, matrix.col, matrix.value, matrix.num_cols
+    run_rows(loops.sample, matrix.num_rows, out.numel(), *entries, queries.ptr, queries.col, index, out)
+    return out
+
+
+def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:
+    out = row.new_empty(len(row))
+    run(loops.greedy, row, col, supply.clone(), capacity.clone(), out)
+    return out

@@ -1,0 +1,145 @@
+"""The kernels as tensor operations, for any device and for autograd."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from pyg_edna.sparse.candidates import Candidates
+from pyg_edna.sparse.csr import Csr
+from pyg_edna.sparse.kernels.space import Space
+from pyg_edna.sparse.segments import offsets, rank_within, segment_max, segment_sum
+
+CHUNK = 2**25  # elements in the largest intermediate of one chunk of rows
+
+
+def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
+    key = matrix.row * matrix.num_cols + matrix.col
+    key = torch.cat([key, key.new_full((1,), matrix.num_rows * matrix.num_cols)])
+    query = rows * matrix.num_cols + cols
+    place = torch.searchsorted(key, query)
+    return place.where((key[place] == query) & (cols >= 0), -1)
+
+
+def common_neighbors(adj: Csr) -> Tensor:
+    shorter = adj.row.where(adj.counts[adj.row] < adj.counts[adj.col], adj.col)
+    longer = adj.row + adj.col - shorter
+    parts = []
+    for edges in _chunks(adj.counts[shorter]):
+        edge, entry = adj.entries_of(shorter[edges])
+        shared = find(adj, longer[edges][edge], adj.col[entry]) >= 0
+        parts.append(segment_sum(shared.long(), edge, len(edges)))
+    return torch.cat(parts)
+
+
+def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
+    step = max(CHUNK // max(index.size(1) * source.size(1), 1), 1)
+    chunks = zip(source.split(step), index.clamp(min=0).split(step), strict=True)
+    return torch.cat([(rows[:, None] - target[cols]).norm(dim=2) for rows, cols in chunks])
+
+
+def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -> Tensor:
+    out = low.new_full((len(source), k), -1)
+    # Rows in order of their range share targets, so a chunk reads only the span that it needs.
+    for rows in low.argsort(stable=True).split(max(CHUNK // max(len(target), 1), 1)):
+        first, last = int(low[rows].min()), int(high[rows].max())
+        cols = torch.arange(first, last, device=low.device)
+        distance = torch.cdist(source[rows].double(), target[first:last].double())
+        distance.masked_fill_((cols < low[rows, None]) | (cols >= high[rows, None]), torch.inf)
+        best = distance.topk(min(k, last - first), largest=False)
+        out[rows, : best.indices.size(1)] = (best.indices + first).where(best.values.isfinite(), -1)
+    return out
+
+
+def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
+    parts = []
+    for rows in _chunks(a.with_value(b.counts[a.col]).sum()):
+        part = a.take(rows)
+        left, right = b.entries_of(part.col)
+        value = part.value[left] * b.value[right] * affinity[a_kind[rows][part.row[left]], b_kind[right]]
+        out = Csr.from_entries(part.row[left], b.col[right], value, (len(rows), b.num_cols))
+        is_kept = out.value != 0
+        if limit < b.num_cols:
+            is_kept &= rank_within(out.row, out.value.abs()) < limit
+        parts.append(out.keep(is_kept))
+    return Csr.stack(parts)
+
+
+def top_product(
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    parts = []
+    for rows in _chunks(a.with_value(b.counts[a.col]).sum() + held.size(1)):
+        part = a.take(rows)
+        left, right = b.entries_of(part.col)
+        held_row, slot = (held[rows] >= 0).nonzero().T
+        held_col = held[rows[held_row], slot]
+        total = Csr.from_entries(
+            torch.cat([part.row[left], held_row]),
+            torch.cat([b.col[right], held_col]),
+            torch.cat([part.value[left] * b.value[right], bonus.new_zeros(len(slot))]),
+            (len(rows), b.num_cols),
+        )
+        origin = torch.full_like(total.col, -1).index_put_((find(total, held_row, held_col),), slot)
+        i, j = rows[total.row], total.col
+        score = total.value + bonus[j]
+        score[origin >= 0] = total.value[origin >= 0] + held_bonus[i[origin >= 0], origin[origin >= 0]]
+        for (first, last), weight in zip(pairwise(space.bounds), space.weight.T, strict=True):
+            distance = distances(space.source[i, first:last], space.target[:, first:last], j[:, None])[:, 0]
+            score = score - weight[i] * distance
+        is_allowed = space.source_group[i] == space.target_group[j]
+        held_score = score.where(is_allowed & (origin >= 0), -torch.inf)
+        is_allowed &= (origin >= 0) | (
+            score > segment_max(held_score, total.row, len(rows))[total.row] - horizon
+        )
+        entries = Csr(total.ptr, torch.arange(len(j), device=j.device), score, len(j))
+        top = Candidates.from_csr(entries.keep(is_allowed), k)
+        empty = j.new_full((1,), -1)  # what entry -1 reads
+        index, origin = torch.cat([j, empty])[top.index], torch.cat([origin, empty])[top.index]
+        parts.append((index, top.score.masked_fill(index < 0, -torch.inf), origin))
+    index, score, origin = (torch.cat(column) for column in zip(*parts, strict=True))
+    return index, score, origin
+
+
+def room(demand: Tensor, bids: Tensor, floor: float) -> Tensor:
+    """The chance that the other bids in a column's ``demand`` leave it free."""
+    return 1 / (1 + torch.maximum(demand - bids, demand * floor))
+
+
+def bid(
+    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
+    bids: Tensor, demand: Tensor, reserved: Tensor,
+) -> tuple[Tensor, Tensor]:  # fmt: skip
+    offer = weight * room(demand[index], bids, floor)
+    total = (none + (capacity[index] * offer).sum(1))[:, None]
+    bids = weight / torch.maximum(total - offer, total * floor)
+    return bids, reserved.index_add(0, index.flatten(), (size[:, None] * bids).flatten())
+
+
+def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
+    matrix = Csr.sum_of([matrix])
+    return torch.cat([matrix.value, matrix.value.new_zeros(1)])[
+        find(matrix, queries.row[:, None], index[queries.col])
+    ]
+
+
+def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:
+    out, waiting = torch.zeros_like(row), torch.arange(len(row), device=row.device)
+    # An entry that comes first in both its row and its column gets what it would in sequence.
+    while len(waiting := waiting[(supply[row[waiting]] > 0) & (capacity[col[waiting]] > 0)]):
+        i, j = row[waiting], col[waiting]
+        row_first = torch.full_like(supply, len(row)).scatter_reduce_(0, i, waiting, "amin")
+        col_first = torch.full_like(capacity, len(row)).scatter_reduce_(0, j, waiting, "amin")
+        amount = torch.minimum(supply[i], capacity[j]) * (
+            (row_first[i] == waiting) & (col_first[j] == waiting)
+        )
+        out[waiting] += amount
+        supply, capacity = supply.index_add(0, i, -amount), capacity.index_add(0, j, -amount)
+    return out
+
+
+def _chunks(work: Tensor) -> Iterator[Tensor]:
+    """Runs of rows with about ``CHUNK`` work each."""
+    sizes = (offsets(work)[:-1] // CHUNK).unique_consecutive(return_counts=True)[1].tolist()
+    return iter(torch.arange(len(work), device=work.device).split(sizes or [0]))

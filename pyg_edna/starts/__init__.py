@@ -1,0 +1,9 @@
+"""Where a run begins. Each start looks at the runs so far, and proposes a beginning or passes."""
+
+from pyg_edna.starts.base import Proposal, Start
+from pyg_edna.starts.isomorphism import isomorphism
+from pyg_edna.starts.restarts import repair, restart
+from pyg_edna.starts.signatures import refitted, signatures
+from pyg_edna.starts.trees import tree_counts
+
+__all__ = ["Proposal", "Start", "isomorphism", "refitted", "repair", "restart", "signatures", "tree_counts"]
