@@ -10,8 +10,8 @@ from torch_geometric.transforms import BaseTransform, Compose
 
 from pyg_edna import PairData, align, io, metrics
 from pyg_edna.data import Random
-from pyg_edna.sparse import Candidates, Csr
 from pyg_edna.inference.matching import match
+from pyg_edna.sparse import Candidates, Csr
 from pyg_edna.transforms import OnSides, RemoveNodes, SplitAnchors
 
 

@@ -8,7 +8,8 @@ class Settings:
     """Each field's comment gives its reason. ``benchmarks/constants.py`` measures what changing one costs."""
 
     # The model
-    degree_offset: float = 0.15  # of the mean, so that one edge or triangle moves no signature far
+    degree_offset: float = 0.15  # of the mean, so that one lost edge moves no signature far
+    clustering_offset: float = 0.05  # keeps a few chance triangles from looking important
     own_degree: float = 2.0  # in a signature, the weight of its steadiest coordinate
     redundancy: float = 1 / 3  # what is left of a term that is drawn from the edges, once they have spoken
     soft_odds: float = 9.0  # that a soft anchor is right
@@ -16,7 +17,6 @@ class Settings:
     weight_bins: int = 4  # quantiles of the weights that count as kinds of edge
     drift: float = 0.3  # first guess at how far an edge's kind moves between the graphs
     pseudo_count: float = 20.0  # observations that a first guess is worth
-    exact_edges: float = 8.0
 
     # Inference
     width: int = 16  # candidates per node
@@ -26,19 +26,17 @@ class Settings:
     sweeps: int = 8  # of the one-to-one constraint in a step; the next step continues from them
     damping: float = 0.2  # the share of the old belief that a step keeps, against oscillation
     ramp: int = 10  # steps over which the inverse temperature rises
-    hurry: float = 3.0
-    max_steps: int = 40
+    hurry: float = 3.0  # how much faster it rises once every node has a partner
+    max_steps: int = 25  # what still moves by then oscillates
     tolerance: float = 0.003  # a negligible share: of belief that still moves, or of nodes without a partner
     sharpenings: int = 3  # doublings of the signature's weight where beliefs are faint
 
     # The search
     runs: int = 3  # restarts, and as many repairs, at effort 1
-    jitter: float = 0.07  # on the signatures of a restart: about what a few lost edges do
-    edge_noise: float = 0.25  # on the log weight of each message in a restart, so that close calls differ
+    jitter: float = 0.07  # on a restart's signatures: about what a few lost edges do
+    edge_noise: float = 0.25  # on the log weight of a restart's messages, so that close calls differ
     conclusive: float = 0.995  # of the edges conserved, or of the sure matches repeated, ends the search
-    confirmed: float = 0.99
     luck: float = 0.6  # of the edge score that beats chance, which unrelated graphs reach too
-    preference: float = 2.0  # log-odds for a run, per unit of score per edge by which it leads in a region
     agreement: float = 0.75  # the belief, and the share of the usual fit, at which a repair keeps a pair
     hops: int = 3  # a neighbourhood this deep seldom agrees by chance, and a deeper one seldom survives
     held_out: float = 0.25  # of the anchors, on which τ is evolved and heat is weighed
@@ -46,19 +44,15 @@ class Settings:
     tree_clip: float = 2.5  # standard deviations, as products of counts have heavy tails
     tree_share: float = 0.15  # of the compared nodes become hints
 
+    # Confidence
+    significance: float = 9.0  # minus the log of the chance at which a test passes
+    rival_margin: float = 3.0  # standard errors by which a second answer has to fall short to be dismissed
+
     # Sizes of approximations
     sample: int = 512  # pairs that fit a handful of weights
     large_sample: int = 6000  # edges that estimate a share, and hubs whose tree counts are compared
     exact_pairs: int = 2**27  # beyond so many pairs, nearest neighbours are approximate
     tree_dims: int = 8  # a k-d tree stops pruning beyond about this many dimensions
-
-    # experiments
-    x_hurry: int = 0
-    x_local: int = 0
-    x_refit: int = 0
-    x_heat: int = 0
-    x_ground: int = 0
-    x_mix: float = 3.0
 
 
 SETTINGS = Settings()

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import kernels
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
@@ -22,3 +23,9 @@ def each_backend(request, monkeypatch):
     """Runs a test on the compiled kernels, and on the tensor ones that a GPU would use."""
     if request.param == "tensor":
         monkeypatch.setattr(kernels, "backend", lambda *_: kernels.tensor)
+
+
+@pytest.fixture
+def setting(monkeypatch):
+    """Changes one of the frozen settings for a test."""
+    return lambda name, value: monkeypatch.setitem(vars(SETTINGS), name, value)

@@ -15,6 +15,7 @@ from pyg_edna.data.checks import check_share
 from pyg_edna.data.conventions import unread
 from pyg_edna.data.problem import Start
 from pyg_edna.runtime.memory import check_memory
+from pyg_edna.runtime.threads import in_blocks
 from pyg_edna.sparse import Candidates
 from pyg_edna.sparse.segments import offsets
 
@@ -56,7 +57,7 @@ class Aligner(torch.nn.Module, ABC):
         check_memory(
             needed, problem.device, f"aligning {nodes:,} nodes", "use a larger machine or smaller batches"
         )
-        with torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
+        with in_blocks(), torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
             solution = self.solve(problem, Random(seed, problem.device), progress or (lambda *_: None))
         settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}
         settings["version"] = __version__
@@ -95,8 +96,18 @@ def _split(
         candidates = Candidates(index[rows], solution.candidates.score[rows], cols.stop - cols.start)
         levels = tuple(_level_of_pair(level, rows, cols) for level in solution.levels)
         found = matching[rows], confidence[rows], candidates, verdict, levels, solution.history
-        used = ["edges", *(name for name, pairs in given.items() if pairs[number])]
-        yield Alignment(*found, **_provenance(problem, number, settings | {"used": used}))
+        useless = [name for name, pairs in solution.useless.items() if pairs[number]]
+        notes = {
+            "used": [
+                "edges",
+                *(name for name, pairs in given.items() if pairs[number] and name not in useless),
+            ],
+            "unused": settings["unused"] + [f"{name} (no better than chance)" for name in useless],
+        }
+        decisive = (
+            () if solution.decisive is None else tuple(solution.decisive[rows].nonzero()[:, 0].tolist())
+        )
+        yield Alignment(*found, decisive=decisive, **_provenance(problem, number, settings | notes))
 
 
 def _provenance(problem: Problem, number: int, settings: dict[str, Any]) -> dict[str, Any]:

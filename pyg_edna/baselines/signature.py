@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pyg_edna.baselines.base import Baseline
 from pyg_edna.data import Graph, Random
+from pyg_edna.runtime.threads import share
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import kernels
 from pyg_edna.sparse.segments import segment_mean
@@ -24,7 +25,8 @@ class Signature(Baseline):
     """
 
     def embed(self, source: Graph, target: Graph, random: Random) -> tuple[Tensor, Tensor]:
-        return _signature(source), _signature(target)
+        left, right = share(_signature, (source, target))
+        return left, right
 
 
 def triangles(graph: Graph) -> Tensor:
@@ -32,6 +34,11 @@ def triangles(graph: Graph) -> Tensor:
     if graph not in _triangles:
         _triangles[graph] = kernels.common_neighbors(graph.links).int()
     return _triangles[graph]
+
+
+def clustering(graph: Graph) -> Tensor:
+    degree = graph.links.counts.float()
+    return graph.links.with_value(triangles(graph)).sum() / (degree * (degree - 1)).clamp(min=1)
 
 
 def graph_mean(graph: Graph, x: Tensor) -> Tensor:
@@ -48,12 +55,10 @@ def relative_log(graph: Graph, amount: Tensor) -> Tensor:
 
 
 def _signature(graph: Graph) -> Tensor:
-    links = graph.links
-    degree = links.counts.float()
-    log_degree = relative_log(graph, degree)
-    clustering = links.with_value(triangles(graph)).sum() / (degree * (degree - 1)).clamp(min=1)
-    clustering = clustering / (graph_mean(graph, clustering) + SETTINGS.degree_offset)
-    one_hop, square, nearby = neighbor_mean(graph, torch.stack([log_degree, log_degree**2, clustering], 1)).T
+    log_degree = relative_log(graph, graph.links.counts.float())
+    closed = clustering(graph)
+    closed = closed / (graph_mean(graph, closed) + SETTINGS.clustering_offset)
+    one_hop, square, nearby = neighbor_mean(graph, torch.stack([log_degree, log_degree**2, closed], 1)).T
     two_hops = neighbor_mean(graph, one_hop[:, None])[:, 0]
     spread = (square - one_hop**2).clamp(min=0).sqrt()
-    return torch.stack([SETTINGS.own_degree * log_degree, one_hop, two_hops, spread, clustering, nearby], 1)
+    return torch.stack([SETTINGS.own_degree * log_degree, one_hop, two_hops, spread, closed, nearby], 1)

@@ -29,7 +29,9 @@ def align_aloud(source: Data, target: Data, say: Say, **arguments: Any) -> Align
             bar.set_description_str(stage)
 
         result = align(source, target, progress=show, **arguments).to("cpu")
-    say(f"Used: {result.summary()['Used']}")
+    for title, text in result.summary().items():
+        if title not in ("Source", "Target"):
+            say(f"{title}: {text}")
     say(
         f"Matched: {int((result.matching >= 0).sum()):,} of {source.num_nodes:,} source nodes, "
         f"{int((result.confidence > SURE).sum()):,} with confidence over {SURE}, "

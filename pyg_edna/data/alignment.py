@@ -56,6 +56,8 @@ class Alignment:
         settings: The aligner, seed and version that made this alignment, and what was read of each graph.
         source_names: The name of each source node, if the graph had names; ``target_names`` likewise.
         inputs: The files that it was made from, which no writer replaces. They are not saved.
+        decisive: If another alignment fits about as well, such as a mirror image, a few source nodes
+            whose true partners would settle it. Otherwise empty.
     """
 
     matching: Tensor
@@ -68,6 +70,7 @@ class Alignment:
     source_names: Sequence[Hashable] | None = None
     target_names: Sequence[Hashable] | None = None
     inputs: tuple[str, ...] = ()
+    decisive: tuple[int, ...] = ()
 
     def topk(self, k: int) -> TopK:
         """The ``k`` best targets of each source node, as ``torch.topk`` gives them.
@@ -104,7 +107,7 @@ class Alignment:
         return table
 
     def summary(self) -> dict[str, str]:
-        """What was read of each graph and of a prior's file, and which inputs were used and which not."""
+        """What was read of each graph and of a prior's file, which inputs were used, and any rival answer."""
         titles = {
             "source": "Source",
             "target": "Target",
@@ -113,6 +116,14 @@ class Alignment:
             "unused": "Not used",
         }
         notes = {title: self.settings.get(key) for key, title in titles.items()}
+        if self.decisive:
+            names = ", ".join(
+                str((self.source_names or range(len(self.matching)))[row]) for row in self.decisive
+            )
+            notes["Ambiguous"] = (
+                "another alignment, such as a mirror image, fits about as well and shares the confidence. "
+                f"To settle it, give as anchors the true partners of {names}"
+            )
         return {
             title: note if isinstance(note, str) else ", ".join(note) for title, note in notes.items() if note
         }
@@ -134,6 +145,7 @@ class Alignment:
         try:
             for side in "source_names", "target_names":
                 record[side] = record[side] and list(map(archive.hashable, record[side]))
+            record["decisive"] = tuple(record.get("decisive", ()))  # version 1 has none
             return cls._from_parts(record, tensors, (str(Path(path).resolve()),))
         except KeyError as error:
             raise ValueError(f"{path} is damaged: it lacks {error}") from error
@@ -167,7 +179,7 @@ class Alignment:
         verdict = "better than chance" if self.better_than_chance else "no better than chance"
         return (
             f"Alignment({int((self.matching >= 0).sum()):,} of {len(self.matching):,} source nodes matched, "
-            f"{int((self.confidence > SURE).sum()):,} with confidence over {SURE}, {verdict})"
+            f"{int((self.confidence > SURE).sum()):,} with confidence over {SURE}, {verdict}{', ambiguous' * bool(self.decisive)})"
         )
 
     def __str__(self) -> str:
@@ -177,4 +189,4 @@ class Alignment:
         return "\n".join([repr(self), *read, expected, table])
 
 
-_RECORD = ("better_than_chance", "history", "settings", "source_names", "target_names")
+_RECORD = ("better_than_chance", "history", "settings", "source_names", "target_names", "decisive")

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pyg_edna.runtime.files import drafted
 
-FORMAT, VERSION, SUFFIX = "pyg_edna.Alignment", 1, ".npz"
+FORMAT, VERSION, SUFFIX = "pyg_edna.Alignment", 2, ".npz"
 
 
 def write(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -72,6 +73,28 @@ class Graph:
         edge_type = None if self.edge_type is None else self.edge_type[nodes[self.adj.row]]
         batch = (graphs.cumsum(0) - 1)[self.batch[nodes]]
         return Graph(self.adj.submatrix(nodes, nodes), batch, self.weighted, edge_type, x, node_type, Data())
+
+    def without(self, names: Collection[str]) -> Graph:
+        """Without ``x``, ``edge_weight``, ``edge_type`` or ``directed edges``, as far as they are named."""
+        weighted = self.weighted and "edge_weight" not in names
+        adj = (
+            self.adj if weighted else self.adj.with_value(torch.ones_like(self.adj.col, dtype=torch.float32))
+        )
+        edge_type = None if "edge_type" in names else self.edge_type
+        if "directed edges" in names:
+            ends = torch.cat([adj.row, adj.col]), torch.cat([adj.col, adj.row])
+            if edge_type is not None:
+                edge_type = _type_sets(*ends, edge_type.repeat(2), self.num_nodes)
+            if weighted:  # the mean of the two directions
+                total = Csr.from_entries(
+                    *ends, torch.stack([adj.value, adj.value**0], 1).repeat(2, 1), adj.shape
+                )
+                adj = total.with_value(total.value[:, 0] / total.value[:, 1])
+            else:
+                adj = self.links
+        return replace(
+            self, adj=adj, weighted=weighted, edge_type=edge_type, x=None if "x" in names else self.x
+        )
 
     @property
     def num_nodes(self) -> int:

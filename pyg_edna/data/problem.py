@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -99,6 +100,11 @@ class Problem:
         return Problem(
             *graphs, torch.stack([known.row, known.col]), prior if prior and len(prior.col) else None, start
         )
+
+    def without(self, names: Collection[str]) -> Problem:
+        """As if the inputs that :meth:`given` calls so had been left out."""
+        prior, start = (None if name in names else getattr(self, name) for name in ("prior", "start"))
+        return Problem(self.source.without(names), self.target.without(names), self.anchors, prior, start)
 
     def pairs_with(self, rows: Tensor) -> Tensor:
         """The mask of the pairs that hold any of the source nodes ``rows``."""

@@ -13,6 +13,10 @@ class Random:
         self.device = torch.device(device)
         self.generator = torch.Generator(self.device).manual_seed(check_count("seed", seed, 0) % 2**64)
 
+    def restarted(self) -> "Random":
+        """The same stream from its beginning."""
+        return Random(self.generator.initial_seed(), self.device)
+
     def uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, generator=self.generator, device=self.device, dtype=torch.float32)
 

@@ -13,7 +13,13 @@ from pyg_edna.sparse import Candidates
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """An :class:`Alignment` of a whole batch, in the batch's node ids, with one verdict per pair."""
+    """An :class:`Alignment` of a whole batch, in the batch's node ids, with one verdict per pair.
+
+    Attributes:
+        decisive: The mask of the source nodes that :attr:`Alignment.decisive` names.
+        useless: For each input that was left out as saying nothing, the mask of those pairs.
+        figures: What the assessor saw of each source node, one over its orbit, and what it saw of each pair.
+    """
 
     matching: Tensor
     confidence: Tensor
@@ -21,12 +27,17 @@ class Solution:
     better_than_chance: Tensor
     levels: tuple[Level, ...] = ()
     history: dict[str, Any] = field(default_factory=dict)
+    decisive: Tensor | None = None
+    useless: dict[str, Tensor] = field(default_factory=dict)
+    figures: tuple[Tensor, ...] = ()
 
     def updated(self, problem: Problem, pairs: Tensor, part: "Solution") -> "Solution":
         """With ``part``, the solution of ``problem.select(pairs)``, in place of those pairs' own."""
         rows, targets = (pairs[graph.batch].nonzero()[:, 0] for graph in (problem.source, problem.target))
         targets = torch.cat([targets, targets.new_full((1,), -1)])  # -1 stays -1
-        old, new = self.candidates.top(part.candidates.index.size(1)), part.candidates
+        width = max(each.candidates.index.size(1) for each in (self, part))
+        old, new = self.candidates.top(width), part.candidates.top(width)
+        places = rows, rows, pairs.nonzero()[:, 0]
         return Solution(
             self.matching.index_copy(0, rows, targets[part.matching]),
             self.confidence.index_copy(0, rows, part.confidence),
@@ -37,4 +48,10 @@ class Solution:
             ),
             self.better_than_chance.masked_scatter(pairs, part.better_than_chance),
             history=self.history | {"hard pairs": part.history},
+            decisive=None
+            if self.decisive is None or part.decisive is None
+            else self.decisive.index_copy(0, rows, part.decisive),
+            figures=tuple(
+                old.index_copy(0, *new) for old, *new in zip(self.figures, places, part.figures, strict=False)
+            ),
         )

@@ -20,16 +20,37 @@ from pyg_edna.sparse.segments import segment_mean, segment_sum
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Beliefs about classes, the matching of nodes that they give, and its score."""
+    """Beliefs about classes, the matching of nodes that they give, and its score.
+
+    Attributes:
+        is_outside: The pairs in which it found another answer than the one that the search follows.
+    """
 
     beliefs: Candidates
     matching: Tensor
     score: Score
+    is_outside: Tensor | bool = False
 
     @classmethod
     def of(cls, model: Model, beliefs: Candidates) -> "Run":
         matching = match_classes(beliefs, model.evidence.source, model.evidence.target)
         return cls(beliefs, matching, model.score(matching))
+
+    @classmethod
+    def either(cls, model: Model, pairs: Tensor, first: "Run", second: "Run") -> "Run":
+        """``first`` in the pairs where the mask holds, and ``second`` in the others."""
+        if not pairs.any():
+            return second
+        share = pairs[model.evidence.source.batch].float()
+        return cls.of(
+            model,
+            Candidates.mix([first.beliefs, second.beliefs], torch.stack([share, 1 - share]), SETTINGS.width),
+        )
+
+    def differs(self, other: "Run") -> Tensor:
+        """The mask of the classes for which both runs have a likely partner, but not the same."""
+        (first, belief), (second, other_belief) = self.beliefs.best(), other.beliefs.best()
+        return (first != second) & (belief > 0.5) & (other_belief > 0.5)
 
 
 def infer(
@@ -62,10 +83,10 @@ def infer(
             break
         settled = matched / torch.minimum(source.num_nodes, evidence.target.num_nodes)
         progress = (progress + (1 + SETTINGS.hurry * settled) / SETTINGS.ramp).clamp(max=1)
-    run = Run.of(model, state.beliefs)
+    run = Run.of(model.given(evidence.only(*evidence.given)), state.beliefs)  # lets go of the rest
     log = {
         "change": changes,
-        "score": float(run.score.total.sum()),
+        "edge term": float(run.score.edges.sum()),
         "surprise": float(run.score.surprise.mean()),
     }
     log["conserved"] = float(run.score.kept.float().mean().nan_to_num(1.0))

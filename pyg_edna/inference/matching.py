@@ -6,12 +6,13 @@ from torch import Tensor
 from pyg_edna.data import Problem, Random
 from pyg_edna.data.overlay import Overlay
 from pyg_edna.model import Classes
+from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, kernels
 from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.segments import expand, falling, offsets, segment_sum
 
 TIE_JITTER = 1e-9  # below float32's resolution, so that it decides only ties, which ids must not
-HOPELESS = 1e-5  # below this belief, no partner is a better answer
+HOPELESS = SETTINGS.tolerance**2  # below this belief, no partner is a better answer
 
 
 def match(candidates: Candidates, random: Random, pins: Tensor | None = None) -> Tensor:

@@ -16,10 +16,10 @@ def is_conclusive(evidence: Evidence, score: Score) -> Tensor:
     source = evidence.source
     is_whole = source.total(score.conserved * source.degree) >= SETTINGS.conclusive * source.volume
     # Every matching of complete graphs conserves every edge, and earns nothing by it.
-    return score.is_isomorphism & (score.edges > 0) | is_whole & (score.edges - score.kinds > score.choices)
+    return score.is_isomorphism & (score.edges > 0) | is_whole & (score.presence > score.choices)
 
 
-def blend(evidence: Evidence, runs: Sequence[Run], preference: float) -> Candidates:
+def blend(evidence: Evidence, runs: Sequence[Run]) -> Candidates:
     """The mean of the runs' beliefs, leaning in each region to the runs that score higher there.
 
     A conclusive run stands alone, and one that falls far short of the best has no say.
@@ -30,11 +30,13 @@ def blend(evidence: Evidence, runs: Sequence[Run], preference: float) -> Candida
     local = torch.stack([run.score.local for run in runs], dim=1)
     for _ in range(SETTINGS.hops - 1):
         local = (local + (source.adj @ local) / source.degree.clamp(min=1)[:, None]) / 2
-    edges = torch.stack([run.score.edges.clamp(min=0) for run in runs], dim=1)
+    edges = torch.stack(
+        [(run.score.edges.clamp(min=0) + 1) * (1 - 1 * run.is_outside) for run in runs], dim=1
+    )
     conclusive = torch.stack([is_conclusive(evidence, run.score) for run in runs], dim=1)
     is_first = conclusive & (conclusive.cumsum(1) == 1)
     counts = is_first.where(
         conclusive.any(1, keepdim=True), edges >= SETTINGS.luck * edges.amax(1, keepdim=True)
     )
-    weights = (preference * local).masked_fill(~counts[source.batch], -torch.inf).softmax(1)
+    weights = local.masked_fill(~counts[source.batch], -torch.inf).softmax(1)
     return Candidates.mix([run.beliefs for run in runs], weights.T, 2 * SETTINGS.width)

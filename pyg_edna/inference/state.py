@@ -20,7 +20,7 @@ class State(NamedTuple):
     """Beliefs about the partner of each source class. All but ``price`` have a row for each.
 
     Attributes:
-        index: The candidates ``[n, k]``, -1 in an empty slot.
+        candidates: Target classes ``[n, k]``, -1 in an empty slot.
         belief: The probability of each. What a row lacks of 1 is "none of these".
         cavity: The log of the chance that the other rows leave each candidate free.
         partner: The leading candidate, ``leading`` the belief in it, and ``lead`` its undamped log-odds.
@@ -31,7 +31,7 @@ class State(NamedTuple):
         price: For each target class, the log-odds that a newcomer would pay for it.
     """
 
-    index: Tensor
+    candidates: Tensor
     belief: Tensor
     cavity: Tensor
     partner: Tensor
@@ -49,16 +49,9 @@ class State(NamedTuple):
     ) -> "State":
         """From the candidates' log-odds against having none of them."""
         found = balance(index, logit, evidence.source.size, evidence.target.size)
-        best = (each.gather(1, found.slot)[:, 0] for each in (index, found.belief))
-        rest = (
-            found.lead,
-            torch.zeros_like(found.claim),
-            found.belief.sum(1),
-            normaliser,
-            outside,
-            found.price,
-        )
-        return cls(index, found.belief, found.cavity, *best, *rest)
+        partner, leading = (each.gather(1, found.slot)[:, 0] for each in (index, found.belief))
+        rest = found.lead, torch.zeros_like(found.claim), found.belief.sum(1), normaliser, outside
+        return cls(index, found.belief, found.cavity, partner, leading, *rest, found.price)
 
     @classmethod
     def initial(cls, evidence: Evidence, seeds: Tensor, groups: Groups, random: Random) -> "State":
@@ -75,7 +68,7 @@ class State(NamedTuple):
             totals = (scores + log_count[:, None]).logsumexp(2).nan_to_num(neginf=0.0)
             shares = scores[:, :, listed] - totals[..., None]
             outside = (1 - (shares + log_count[:, None, listed]).exp().sum(2)).clamp(min=SETTINGS.tolerance)
-            certainty = PINNED * evidence.pinned[rows, None]
+            certainty = PINNED * evidence.pinned[rows, None].float()
             return shares[:, 0] + certainty - outside[:, :1].log(), totals - certainty, outside[:, 1]
 
         index, log_count = evidence.alternatives(evidence.rows, seeds, random, groups)
@@ -83,7 +76,7 @@ class State(NamedTuple):
 
     @property
     def beliefs(self) -> Candidates:
-        return Candidates(self.index, self.belief, len(self.price))
+        return Candidates(self.candidates, self.belief, len(self.price))
 
 
 class Conditions(NamedTuple):
@@ -116,6 +109,7 @@ class Conditions(NamedTuple):
         return cls(
             model.edges(model.evidence, None if blind else leaders, progress, is_faint),
             fade,
-            *free,
+            free[0],
+            free[1],
             threshold,
         )

@@ -28,7 +28,7 @@ def step(
     """
     evidence = model.evidence
     rows = evidence.rows if rows is None else rows
-    pair, held, cavity = evidence.source.batch[rows], state.index[rows], state.cavity[rows]
+    pair, held, cavity = evidence.source.batch[rows], state.candidates[rows], state.cavity[rows]
     weights, sent, common = messages(evidence, state.beliefs, conditions, rows)
 
     # A hub proposes only its best offers, but its whole message reaches the candidates that are held.
@@ -56,7 +56,7 @@ def step(
     def carry_over(
         index: Tensor, score: Tensor, origin: Tensor, rows: Tensor, offset: Tensor
     ) -> tuple[Tensor, ...]:
-        is_new, slot = origin < 0, origin.clamp(min=0) + rows[:, None] * state.index.size(1)
+        is_new, slot = origin < 0, origin.clamp(min=0) + rows[:, None] * state.candidates.size(1)
         cavity = torch.where(is_new, -state.price.take(index), state.cavity.take(slot))
         return score - cavity - offset[:, None], cavity, state.belief.take(slot).masked_fill(is_new, 0)
 
@@ -64,8 +64,6 @@ def step(
     reserved = segment_sum(state.claim.index_fill(0, rows, 0), state.partner.clamp(min=0), len(state.price))
     new = balance(index, logit, evidence.source.size[rows], evidence.target.size, cavity, reserved)
     belief = new.belief.lerp(old, SETTINGS.damping * (new.lead < SETTINGS.horizon)[:, None].to(old))
-    best, moved = (
-        (each.gather(1, new.slot)[:, 0] for each in (index, belief)),
-        (new.belief - old).abs().sum(1),
-    )
-    return State(index, belief, new.cavity, *best, new.lead, new.claim, moved, normaliser, outside, new.price)
+    partner, leading = (each.gather(1, new.slot)[:, 0] for each in (index, belief))
+    rest_of_row = new.lead, new.claim, (new.belief - old).abs().sum(1), normaliser, outside
+    return State(index, belief, new.cavity, partner, leading, *rest_of_row, new.price)

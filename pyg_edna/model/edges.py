@@ -73,10 +73,10 @@ class EdgeTerm(torch.nn.Module):
             explained = (overall[:, 0] * source.total(leaders.mass * source.degree) / target.volume).clamp(
                 max=1
             )
-        exactness = explained * overall[:, 0] ** SETTINGS.exact_edges
+        exactness = explained * overall[:, 0] ** 2
         first, inexact, exact = self.inverse_temperature
         last = inexact + (exact - inexact) * exactness
-        discount = self.discount * survival.mean(1) ** 2 * (1 - exactness)
+        discount = self.discount * overall[:, 0] ** 2 * (1 - exactness)
         return Coupling(
             last.lerp(torch.where(is_faint, (inexact + exact) / 2, first), 1 - progress),
             1 + (discount - 1) * progress,

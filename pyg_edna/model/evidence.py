@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import accumulate
 
 import torch
@@ -15,6 +14,7 @@ from pyg_edna.model.potential import Coordinates, Potential
 from pyg_edna.model.refinement import look_alikes
 from pyg_edna.model.twins import Classes
 from pyg_edna.model.wiring import Wiring
+from pyg_edna.runtime.threads import share
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, Csr, kernels
 from pyg_edna.sparse.blocks import by_blocks
@@ -35,6 +35,7 @@ class Evidence:
         potentials: By name, as ``"term: view"``.
         groups: Only classes of the same group may pair up: same pair of a batch, type and pin.
         pinned: The source classes whose partner is known for certain.
+        colours: A hash of each class's group and of what the user's inputs say about it.
         symmetry: How many nodes of its own graph each class cannot be told from, itself included.
     """
 
@@ -46,8 +47,10 @@ class Evidence:
     potentials: dict[str, Potential]
     groups: Groups
     pinned: Tensor
+    colours: Groups
     symmetry: Groups
     _joined: dict[tuple[str, ...], Coordinates] = field(default_factory=dict, init=False)
+    _summed: dict[tuple[Csr, ...], Csr] = field(default_factory=dict)  # outlives a change of the weights
 
     @classmethod
     def of(cls, problem: Problem, potentials: dict[str, Potential], random: Random) -> Evidence:
@@ -55,14 +58,19 @@ class Evidence:
         kinds, groups = EdgeKinds.of(problem), _groups(problem.source, problem.target, problem.anchors)
         given = [potential for potential in potentials.values() if potential.last == 1]
         colours = [_colours(given, side, groups[side], random) for side in (0, 1)]
-        left = Classes.of(problem.source, kinds.source, colours[0], random)
-        right = Classes.of(problem.target, kinds.target, colours[1], random)
+        graphs, streams = (
+            (problem.source, problem.target),
+            [Random(random.seed(), random.device) for _ in colours],
+        )
+        left, right = sides = share(Classes.of, graphs, (kinds.source, kinds.target), colours, streams)
+        colours = [colour[side.first] for side, colour in zip(sides, colours, strict=True)]
+        symmetry = share(look_alikes, sides, colours)
         return cls(
             problem, left, right, kinds, Wiring.of(left, right, len(kinds.likeness)),
             {name: replace(each, data=_merged(each.data, left, right)) for name, each in potentials.items()},
             (groups[0][left.first], groups[1][right.first]),
             torch.isin(left.first, problem.anchors[0]),
-            (look_alikes(left, colours[0][left.first]), look_alikes(right, colours[1][right.first])),
+            (colours[0], colours[1]), (symmetry[0], symmetry[1]),
         )  # fmt: skip
 
     @classmethod
@@ -75,7 +83,16 @@ class Evidence:
         )
         wiring, groups = Wiring.of(left, right, len(kinds.likeness)), (left.batch, right.batch)
         return cls(
-            problem, left, right, kinds, wiring, potentials, groups, left.size < 0, (left.size, right.size)
+            problem,
+            left,
+            right,
+            kinds,
+            wiring,
+            potentials,
+            groups,
+            left.size < 0,
+            groups,
+            (left.size, right.size),
         )
 
     @property
@@ -122,7 +139,7 @@ class Evidence:
         space = kernels.Space(
             source[rows], target, bounds, weights[:, active][pair], self.groups[0][rows], self.groups[1]
         )
-        listed = self._listed.take(rows)
+        listed = self._listed().take(rows)
         return space, listed.with_value((listed.value * weights[:, is_sparse][pair[listed.row]]).sum(1))
 
     def candidates(self, k: int, groups: Groups | None = None) -> Candidates:
@@ -176,15 +193,17 @@ class Evidence:
             self._joined[names] = source, target
         return self._joined[names], [0, *accumulate(block[0].size(1) for block in blocks)]
 
-    @cached_property
     def _listed(self) -> Csr:
         """The sparse potentials in one matrix, whose entries have a value for each."""
-        parts = [each.data for each in self.potentials.values() if isinstance(each.data, Csr)]
-        unit, none = torch.eye(len(parts), device=self.pinned.device, dtype=torch.float32), self.rows[:0]
-        empty = Csr.from_sorted(none, none, unit[:0], (len(self.source), len(self.target)))
-        return Csr.sum_of(
-            [empty, *(part.with_value(part.value[:, None] * unit[n]) for n, part in enumerate(parts))]
-        )
+        parts = tuple(each.data for each in self.potentials.values() if isinstance(each.data, Csr))
+        if parts not in self._summed:
+            unit, none = torch.eye(len(parts), device=self.pinned.device, dtype=torch.float32), self.rows[:0]
+            empty = Csr.from_sorted(none, none, unit[:0], (len(self.source), len(self.target)))
+            spread = (
+                part.with_value(part.value[:, None] * own) for part, own in zip(parts, unit, strict=True)
+            )
+            self._summed[parts] = Csr.sum_of([empty, *spread])
+        return self._summed[parts]
 
 
 def _groups(source: Graph, target: Graph, pins: Tensor) -> Groups:

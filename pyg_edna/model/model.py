@@ -56,4 +56,4 @@ class Model(torch.nn.Module):
 
     def score(self, matching: Tensor) -> Score:
         """How well the partners ``[num_source]``, -1 for none, explain the problem. ``total`` sums it up."""
-        return Score.of(self.evidence, matching)
+        return Score(self.evidence, matching)

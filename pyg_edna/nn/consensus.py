@@ -79,7 +79,7 @@ class Consensus(torch.nn.Module):
                 coupling = Coupling(one * trust, one * self.discount, survival, score.new_ones(1, 1), zero)
                 # No node lacks a partner, so "none of these" is one that no neighbour supports.
                 state = step(model, state, Conditions(coupling, zero, zero, one, zero), propose=False)
-        belief = (state.belief[:, None] * (index[..., None] == state.index[:, None])).sum(2)
+        belief = (state.belief[:, None] * (index[..., None] == state.candidates[:, None])).sum(2)
         return belief.clamp(min=TINY).log()
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from pyg_edna.runtime.threads import share
+
 # Elements in a block. On the CPU its intermediates stay in the cache and are never fresh pages.
-CPU_BLOCK, GPU_BLOCK = 2**19, 2**26
+CPU_BLOCK, GPU_BLOCK = 2**18, 2**26
 
 
 def block_size(tensor: Tensor) -> int:
@@ -19,11 +21,16 @@ def by_blocks(function: Callable[..., tuple[Tensor, ...]], *inputs: Tensor) -> t
     block = block_size(inputs[0])
     if size <= block or torch.compiler.is_compiling():
         return function(*inputs)
-    step = max(block * num_rows // size, 1)
-    outputs: list[Tensor] = []
-    for first in range(0, num_rows, step):
-        parts = function(*(tensor[first : first + step] for tensor in inputs))
-        outputs = outputs or [part.new_empty(num_rows, *part.shape[1:]) for part in parts]
+    firsts = range(0, num_rows, step := max(block * num_rows // size, 1))
+    head = function(*(tensor[:step] for tensor in inputs))
+    outputs = tuple(part.new_empty(num_rows, *part.shape[1:]) for part in head)
+
+    def fill(first: int) -> None:
+        parts = function(*(tensor[first : first + step] for tensor in inputs)) if first else head
         for output, part in zip(outputs, parts, strict=True):
             output[first : first + step] = part
-    return tuple(outputs)
+
+    # Autograd records in-place writes on one thread only, and torch may be using the threads itself.
+    is_shared = inputs[0].is_cpu and not torch.is_grad_enabled() and torch.get_num_threads() == 1
+    share(fill, firsts) if is_shared else list(map(fill, firsts))
+    return outputs

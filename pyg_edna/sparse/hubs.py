@@ -20,4 +20,4 @@ def split_hubs(matrix: Csr, reach: int, price: Tensor | None = None) -> tuple[Cs
         places = torch.arange(len(entry), device=entry.device)
         offers = Csr(offsets(matrix.counts[hubs]), places, merit - merit.min() + 1, len(entry))
         is_cut[entry[kernels.largest(offers, reach).col]] = False
-    return matrix.keep(~is_cut), matrix.keep(is_cut)
+    return kernels.keep(matrix, ~is_cut), kernels.keep(matrix, is_cut)

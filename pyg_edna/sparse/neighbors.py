@@ -5,6 +5,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
+from pyg_edna.runtime.threads import num_threads, share
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import kernels
 from pyg_edna.sparse.segments import offsets
@@ -41,10 +42,10 @@ def _approximate(source: Tensor, target: Tensor, k: int) -> Tensor:
     spread = TIE_SPREAD * max(float(np.abs(points).max()), 1e-20)
     points = points + np.random.default_rng(0).uniform(-spread, spread, points.shape)
     # With both sides in the order of their own tree, each query finds the cache warm from the last.
-    point_order, query_order = (_tree(side).indices for side in (points, queries))
+    point_order, query_order = (tree.indices for tree in share(_tree, (points, queries)))
     tree, index = _tree(points[point_order]), np.empty((len(source), k), np.int64)
     for rows in np.array_split(query_order, 1 + len(source) // QUERY_BLOCK):
-        found = tree.query(queries[rows], k, eps=TREE_SLACK, workers=torch.get_num_threads())[1]
+        found = tree.query(queries[rows], k, eps=TREE_SLACK, workers=num_threads())[1]
         index[rows] = point_order[found].reshape(-1, k)
     return torch.from_numpy(index).to(source.device)
 

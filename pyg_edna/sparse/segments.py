@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch_geometric.utils import scatter
 
 from pyg_edna.sparse.blocks import by_blocks
 
@@ -20,7 +21,7 @@ def expand(starts: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
 
 def segment_sum(values: Tensor, key: Tensor, size: int) -> Tensor:
     """The sum of the rows of ``values`` for each key."""
-    return values.new_zeros(size, *values.shape[1:]).index_add_(0, key, values)
+    return scatter(values, key, dim_size=size)
 
 
 def segment_mean(values: Tensor, key: Tensor, size: int, weight: Tensor | None = None) -> Tensor:
@@ -32,7 +33,7 @@ def segment_mean(values: Tensor, key: Tensor, size: int, weight: Tensor | None =
 
 def segment_max(values: Tensor, key: Tensor, size: int) -> Tensor:
     """The largest value for each key; 0 for a key without values."""
-    return values.new_zeros(size).scatter_reduce(0, key, values, "amax", include_self=False)
+    return scatter(values, key, dim_size=size, reduce="max")
 
 
 def falling(score: Tensor) -> Tensor:

@@ -3,7 +3,18 @@
 from pyg_edna.starts.base import Proposal, Start
 from pyg_edna.starts.isomorphism import isomorphism
 from pyg_edna.starts.restarts import repair, restart
+from pyg_edna.starts.rival import rival
 from pyg_edna.starts.signatures import refitted, signatures
 from pyg_edna.starts.trees import tree_counts
 
-__all__ = ["Proposal", "Start", "isomorphism", "refitted", "repair", "restart", "signatures", "tree_counts"]
+__all__ = [
+    "Proposal",
+    "Start",
+    "isomorphism",
+    "refitted",
+    "repair",
+    "restart",
+    "rival",
+    "signatures",
+    "tree_counts",
+]

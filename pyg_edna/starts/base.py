@@ -19,12 +19,14 @@ class Proposal:
         settled: Pairs ``[2, K]`` that start as certain, and that heat spreads from.
         perturbed: Whether to add noise to the model, so that close calls fall differently.
         supersedes: Whether the earlier runs served only to prepare this one.
+        is_rival: Whether it seeks another answer, which is then kept apart.
     """
 
     hints: Csr | None = None
     settled: Tensor | None = None
     perturbed: bool = False
     supersedes: bool = False
+    is_rival: bool = False
 
 
 Start = Callable[[Model, Sequence[Run]], Proposal | None]

@@ -29,7 +29,7 @@ def restart(model: Model, runs: Sequence[Run]) -> Proposal:
 def repair(model: Model, runs: Sequence[Run]) -> Proposal:
     """Keep what the runs agree on, in regions that fit about as well as any, and solve the rest again."""
     evidence, source = model.evidence, model.evidence.source
-    best = Run.of(model, blend(evidence, runs, SETTINGS.preference))
+    best = Run.of(model, blend(evidence, runs))
     (partner, belief), fit = best.beliefs.best(), best.score.conserved
     agreed = belief > SETTINGS.agreement
     usual = (source.total(fit * agreed) / source.total(agreed.float()).clamp(min=1))[source.batch]

@@ -85,3 +85,10 @@ def test_tau_evolved_over_a_loader_is_kept_and_ends_the_search():
     result = fresh(dataset[7])
     assert result.history["evolution"] == [] and result.history["tau"] == pytest.approx(history[-1]["tau"])
     assert hits(result, dataset[7].truth) > 0.9
+
+
+def test_a_state_dict_of_release_0_2_loads():
+    stored, aligner = {"evolved": torch.tensor(True), "diffusion.tau": torch.tensor([0.1, 0.2, 0.3])}, EDNA()
+    aligner.load_state_dict(stored)
+    torch.nn.Sequential(EDNA()).load_state_dict({f"0.{key}": value for key, value in stored.items()})
+    assert aligner(RandomPairs(1)[0]).history["tau"] == pytest.approx([0.1, 0.2, 0.3]) and len(stored) == 2

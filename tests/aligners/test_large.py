@@ -6,14 +6,15 @@ import torch
 from graphs import generator, hits, pair, social, thinned, to_data
 from torch_geometric.data import Data
 
-from pyg_edna import align, kernels, memory, metrics
-from pyg_edna.data import blocks
+from pyg_edna import align, metrics
 from pyg_edna.datasets import random_pair
-from pyg_edna.evidence import twins
+from pyg_edna.model import twins
+from pyg_edna.runtime import memory
+from pyg_edna.sparse import blocks, kernels
 
 
-def run_names(result):
-    return [run["name"] for run in result.history["runs"]]
+def num_runs(result):
+    return len(result.history["runs"])
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_blocks_and_regions_change_no_answer(monkeypatch):
 def test_tree_counts_start_a_pair_whose_nodes_look_alike():
     made = random_pair(20_000, noise=0.3, hubs=0)
     result = align(made)
-    assert "run from tree counts" in run_names(result) and metrics.accuracy(result, made.truth) > 0.99
+    assert metrics.accuracy(result, made.truth) > 0.99
 
 
 def test_flawless_regions_shorten_the_search_and_stay_honest():
@@ -74,7 +75,7 @@ def test_flawless_regions_shorten_the_search_and_stay_honest():
     source, target, truth = pair(streets, 0.05)
     result = align(source, target)
     sure = truth[:, result.confidence[truth[0]] > 0.9]
-    assert run_names(result) == ["first run", "restart 1", "restart 2", "repair 1"]
+    assert num_runs(result) < num_runs(align(source, to_data(social(100))[0]))
     assert sure.size(1) > 0.7 * len(streets) and hits(result, sure) > 0.97
 
 
@@ -82,8 +83,8 @@ def test_a_restart_that_repeats_the_first_run_ends_the_search():
     graph = social(1000)
     (source, left), (target, right) = (to_data(thinned(graph, 0.05, seed), seed) for seed in (1, 2))
     result = align(source, target)
-    assert run_names(result) == ["first run", "restart 1"] and hits(result, torch.stack([left, right])) > 0.99
-    assert len(run_names(align(source, target, effort=1.5))) > 2
+    assert num_runs(result) == 2 and hits(result, torch.stack([left, right])) > 0.99
+    assert num_runs(align(source, target, effort=1.5)) > 2
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import torch
 from graphs import generator, kronecker_solution, pair, planted_prior, social, to_data
 
 from pyg_edna import Moana, align, cluster_levels, metrics
+from pyg_edna.aligners.convex import factorisation
 from pyg_edna.data import Level
 from pyg_edna.sparse import Candidates
-from pyg_edna.multilevel import factorisation
 from pyg_edna.transforms import MoanaCoarsening
 
 

@@ -7,10 +7,12 @@ import torch
 from graphs import dense, generator, pair, social
 from torch.func import functional_call
 from torch_geometric import EdgeIndex
+from torch_geometric.data import Batch
 from torch_geometric.nn import Sequential
 
 from pyg_edna.inference import balance
 from pyg_edna.nn import Consensus, MatchingLoss
+from pyg_edna.settings import SETTINGS
 
 
 def candidates(n=30, k=4):
@@ -26,13 +28,39 @@ def candidates(n=30, k=4):
 def test_consensus_equals_the_dense_formula():
     score, index, source, target = candidates()
     layer, a, b, ones = Consensus(2).double(), dense(source), dense(target), torch.ones(30)
-    belief = balance(index, score, ones, ones).belief
+    weight, survival = a * (1 + a @ a) ** -layer.discount, layer.log_odds.sigmoid()
+    state = balance(index, score, ones, ones)
+    belief = state.belief
     for trust in layer.log_trust.exp():
         full = torch.zeros(30, 30).double().scatter_add(1, index.clamp(min=0), belief)
-        x = (full @ b.sum(1) / full.sum(1))[:, None] * b.sum(1) / b.sum()
-        votes = a @ torch.log1p(layer.log_odds.exp() * (full @ b) / (x / (1 + x)))
-        belief = balance(index, score + trust * votes.gather(1, index.clamp(min=0)), ones, ones).belief
-    torch.testing.assert_close(layer(score, index, source.edge_index, target.edge_index).exp(), belief)
+        expected = (full @ b.sum(1) / full.sum(1))[:, None] * b.sum(1) / b.sum()
+        chance = expected / (expected + 1 - b.sum() / (30 * 29))
+        votes = weight @ torch.log1p(
+            survival * (full @ b) / chance / (1 - survival * full.sum(1, keepdim=True))
+        )
+        state = balance(index, score + trust * votes.gather(1, index.clamp(min=0)), ones, ones, state.cavity)
+        belief = state.belief.lerp(
+            belief, SETTINGS.damping * (state.lead < SETTINGS.horizon)[:, None].double()
+        )
+    found = layer(score, index, source.edge_index, target.edge_index).exp()
+    torch.testing.assert_close(found, belief, atol=1e-5, rtol=0)
+
+
+def test_consensus_on_a_batch_equals_that_on_each_pair():
+    parts, layer = [candidates(n) for n in (30, 40)], Consensus().double()
+    source, target = (Batch.from_data_list([part[side] for part in parts]) for side in (2, 3))
+    index = torch.cat([parts[0][1], (parts[1][1] + 30).where(parts[1][1] >= 0, -1)])
+    found = layer(
+        torch.cat([part[0] for part in parts]), index, source.edge_index, target.edge_index, target.batch
+    )
+    alone = torch.cat([layer(score, own, a.edge_index, b.edge_index) for score, own, a, b in parts])
+    torch.testing.assert_close(found.exp(), alone.exp())
+
+
+def test_consensus_loads_what_release_0_2_stored():
+    layer = Consensus(2)
+    layer.load_state_dict({"log_trust": torch.zeros(2), "log_odds": torch.ones(())})
+    assert (layer.log_odds, layer.discount) == (1, 0)
 
 
 def test_consensus_gradcheck():

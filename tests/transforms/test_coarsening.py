@@ -8,7 +8,7 @@ from torch_geometric.data import InMemoryDataset
 from torch_geometric.loader import DataLoader
 from torch_geometric.transforms import Compose, ToUndirected
 
-from pyg_edna.multilevel import factorisation
+from pyg_edna.aligners.convex import factorisation
 from pyg_edna.transforms import MoanaCoarsening, RemoveEdges
 
 COARSEN = MoanaCoarsening(3)

@@ -14,6 +14,7 @@ from pyg_edna.aligners.base import Aligner, Progress
 from pyg_edna.aligners.edna import anchors
 from pyg_edna.aligners.edna.evolve import Evolution
 from pyg_edna.aligners.edna.heat import Heat
+from pyg_edna.aligners.edna.screen import patterns, useless_inputs
 from pyg_edna.aligners.edna.search import Search
 from pyg_edna.baselines import BASELINES, Baseline, Signature
 from pyg_edna.confidence.assess import audit, conclude
@@ -124,7 +125,7 @@ class EDNA(Aligner):
 
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         problem = self._with_baseline(problem, random, progress)
-        return (self._search if self.consensus else self._rerank)(problem, random, progress)
+        return (self._screened if self.consensus else self._rerank)(problem, random, progress)
 
     @torch.no_grad()
     def fit(self, pairs: Iterable[Data], seed: int = 0) -> list[dict[str, Any]]:
@@ -199,7 +200,7 @@ class EDNA(Aligner):
             tau, generations = self.evolution(heat.fitness(training, tau), tau, random)
             history["evolution"].append(generations)
         history["tau"] = tau.tolist()
-        weight = self.model.terms["structure"].weight.to(tau)
+        weight = self.model.get_parameter("terms.structure.weight").to(tau)
         return Potential(heat.diffuse(tau), weight, last=0.0), training
 
     def _add_heat(
@@ -216,6 +217,7 @@ class EDNA(Aligner):
         # A pinned node has no rivals to learn from, so the fit lifts the pins.
         unpinned = replace(evidence, groups=(evidence.source.batch, evidence.target.batch))
         is_guess = settled is None and not problem.anchors.numel()
+        heat = replace(heat, fit="lower") if is_guess else heat
         fitted = refit(
             (unpinned.only() if is_guess else unpinned).including({"heat": heat}),
             training,
@@ -229,26 +231,57 @@ class EDNA(Aligner):
             {"heat": replace(fitted.potentials["heat"], first=SETTINGS.redundancy if is_guess else 1.0)}
         )
 
-    def _search(self, problem: Problem, random: Random, progress: Progress, split: bool = True) -> Solution:
-        history: dict[str, Any] = {"evolution": []}
+    def _screened(self, problem: Problem, random: Random, progress: Progress) -> Solution:
+        """The search, with each pair's useless inputs left out as if they had never been given."""
+
+        def solve(part: Problem) -> Solution:
+            return self.search(part, random.restarted(), progress)
+
+        search, flipped = self._begun(problem, random, progress)
+        useless, whole = useless_inputs(
+            search.model.evidence, search.runs[-1], flipped, solve, random.restarted()
+        )
+        if whole is not None:
+            return replace(whole, useless=useless)
+        solution = self._finished(problem, search, flipped, progress)
+        for names, pairs in patterns(useless):
+            solution = solution.updated(problem, pairs, solve(problem.select(pairs).without(names)))
+        return replace(solution, useless=useless)
+
+    def search(self, problem: Problem, random: Random, progress: Progress, split: bool = True) -> Solution:
+        return self._finished(problem, *self._begun(problem, random, progress), progress, split)
+
+    def _begun(self, problem: Problem, random: Random, progress: Progress) -> tuple[Search, bool]:
         # The graph with fewer edges sends the messages, since its edges are the likelier to be in both.
         flipped = len(problem.source.links.col) > len(problem.target.links.col)
-        oriented = problem.flipped() if flipped else problem
+        oriented, history = problem.flipped() if flipped else problem, dict[str, Any](evolution=[])
         add_heat = partial(self._add_heat, oriented, random, history)
         search = Search(
-            self.model(oriented, random, self.soft_anchors), add_heat, self.num_candidates, random, progress
+            self.model(oriented, random, self.soft_anchors),
+            add_heat,
+            self.num_candidates,
+            random,
+            progress,
+            history,
         )
         search.begin()
-        history["runs"], is_hard = search.log, ~search.is_settled
+        return search, flipped
+
+    def _finished(
+        self, problem: Problem, search: Search, flipped: bool, progress: Progress, split: bool = True
+    ) -> Solution:
+        is_hard = ~search.is_settled
         # Only the hard pairs of a batch pay for a wider search.
         split = split and bool(is_hard.any() and not is_hard.all())
         if is_hard.any() and not split:
             search.widen(self.effort)
-        solution = replace(conclude(search.model, search.runs, flipped), history=history)
+        solution = conclude(search.model.evidence, search.best(), search.runs, search.rival, flipped)
+        solution = replace(solution, history=search.history)
         if not split:
             return solution
-        hard = self._search(problem.select(is_hard), random, progress, split=False)
-        return solution.updated(problem, is_hard, hard)
+        return solution.updated(
+            problem, is_hard, self.search(problem.select(is_hard), search.random, progress, split=False)
+        )
 
     def _rerank(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         """The paper's post-processing: order the baseline's candidates by the distance of their signals."""

@@ -8,6 +8,7 @@ from torch import Tensor
 from pyg_edna.data import Random
 from pyg_edna.model import Evidence
 from pyg_edna.nn.heat_diffusion import HeatDiffusion
+from pyg_edna.runtime.threads import share
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import kernels
 from pyg_edna.sparse.segments import segment_sum
@@ -24,10 +25,10 @@ class Heat:
     ) -> None:
         vectors = random.normal(anchors.size(1), channels)
         self.diffusion, sides = diffusion, (evidence.source, evidence.target)
-        self.laplacians = [
-            diffusion.laplacian(torch.stack([side.adj.col, side.adj.row]), side.adj.value, len(side))
-            for side in sides
-        ]
+        self.laplacians = share(
+            lambda adj: diffusion.laplacian(torch.stack([adj.col, adj.row]), adj.value, adj.num_rows),
+            [side.adj for side in sides],
+        )
         self.signals = [
             segment_sum(vectors, ids, len(side)) / side.size[:, None]
             for side, ids in zip(sides, anchors, strict=True)
@@ -35,7 +36,8 @@ class Heat:
 
     def diffuse(self, tau: Tensor) -> tuple[Tensor, Tensor]:
         """The position of every source class and every target class."""
-        return self._diffuse(0, tau), self._diffuse(1, tau)
+        source, target = share(self._diffuse, (0, 1), (tau, tau))
+        return source, target
 
     def fitness(self, training: Tensor, tau: Tensor) -> Callable[[Tensor], Tensor]:
         """Eq. 5 for a whole population: the share of training pairs whose nearest target is the partner.

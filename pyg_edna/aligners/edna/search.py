@@ -13,7 +13,7 @@ from pyg_edna.aligners.base import Progress
 from pyg_edna.data import Random
 from pyg_edna.data.alignment import SURE
 from pyg_edna.inference import Run, infer
-from pyg_edna.inference.select import is_conclusive
+from pyg_edna.inference.select import blend, is_conclusive
 from pyg_edna.model import Evidence, Model, Potential
 from pyg_edna.model.evidence import SIGNATURE
 from pyg_edna.model.fit import refit
@@ -32,12 +32,19 @@ class Search:
     """
 
     def __init__(
-        self, model: Model, add_heat: AddHeat, num_seeds: int, random: Random, progress: Progress
+        self,
+        model: Model,
+        add_heat: AddHeat,
+        num_seeds: int,
+        random: Random,
+        progress: Progress,
+        history: dict[str, Any],
     ) -> None:
         self.model, self.add_heat, self.num_seeds = model, add_heat, num_seeds
         self.random, self.progress = random, progress
         self.runs: list[Run] = []
-        self.log: list[dict[str, Any]] = []
+        self.rival: Run | None = None
+        self.history, history["runs"] = history, []
 
     @property
     def is_settled(self) -> Tensor:
@@ -54,40 +61,61 @@ class Search:
                     return
                 self._try(start)
 
+    def best(self) -> Run:
+        return (
+            self.runs[0] if len(self.runs) == 1 else Run.of(self.model, blend(self.model.evidence, self.runs))
+        )
+
     def _further_starts(self, effort: float) -> Iterator[starts.Start]:
         yield from (starts.isomorphism, starts.tree_counts, starts.restart)
-        if effort <= 1 and self._is_confirmed():
-            return
-        count = SETTINGS.runs * effort
-        if starts.restart(self.model, self.runs).settled is not None:
+        count = 0 if effort <= 1 and self._is_confirmed() else SETTINGS.runs * effort
+        if count and starts.restart(self.model, self.runs).settled is not None:
             count /= 2
-        yield from [starts.restart] * (math.ceil(count) - 1) + [starts.repair] * int(count)
+        yield from [starts.restart] * (math.ceil(count) - 2) + [starts.rival] + [starts.repair] * int(count)
 
     def _is_confirmed(self) -> bool:
         """Whether the last run repeats a strong one's sure matches, with no weights left to fit."""
         evidence, runs = self.model.evidence, self.runs[-2:]
         source, ((first, before), (last, now)) = evidence.source, (run.beliefs.best() for run in runs)
         sure = (before.maximum(now) > SURE).float()
-        agrees = source.total(sure * (first == last)) > SETTINGS.confirmed * source.total(sure)
+        agrees = source.total(sure * (first == last)) > SETTINGS.conclusive**2 * source.total(sure)
         is_plain = not (evidence.is_fitted or evidence.pinned.any())
         return is_plain and bool((agrees & (SETTINGS.luck * runs[0].score.surprise > 1)).all())
 
     def _try(self, start: starts.Start) -> None:
         if (proposal := start(self.model, self.runs)) is None:
-            return
+            return None
         name, evidence = start.__name__.replace("_", " "), self.model.evidence
         self.progress(name, 0.0)
-        if self.runs and (evidence.is_fitted or evidence.pinned.any() or SETTINGS.x_refit):
+        if self.runs and (evidence.is_fitted or evidence.pinned.any()):
             self.model = self.model.given(evidence := self._refitted(evidence))
+        if proposal.is_rival:  # earlier hints are for the answer that it shuns
+            evidence = evidence.only(*(key for key in evidence.potentials if not key.startswith("hints")))
         if proposal.hints is not None:
             evidence = evidence.including(
                 {f"hints: {name}": Potential.hint(proposal.hints, even_odds(evidence.problem))}
             )
         run, log = self._run(name, _perturbed(evidence, proposal.perturbed, self.random), proposal.settled)
+        self.history["runs"].append({"name": name} | log)
+        if proposal.is_rival:
+            self._add_rival(run)
+            return
         if all((run.score.edges >= other.score.edges / SETTINGS.luck).any() for other in self.runs):
             self.model = self.model.given(evidence)  # false hints would make the restarts agree
         self.runs = [run] if proposal.supersedes else [*self.runs, run]
-        self.log.append({"name": name} | log)
+
+    def _add_rival(self, run: Run) -> None:
+        """A rival that came back is one more run. Of two different answers, the search follows the better."""
+        edges = torch.stack([other.score.edges for other in self.runs])
+        best, source = edges.argmax(0), self.model.evidence.source
+        former = self.runs[int(best.mode().values)]
+        is_other = source.mean(former.differs(run).float()) > 1 - SETTINGS.agreement
+        wins = is_other & (run.score.edges > edges.amax(0))
+        self.runs = [
+            *(replace(other, is_outside=wins) for other in self.runs),
+            replace(run, is_outside=is_other & ~wins),
+        ]
+        self.rival = Run.either(self.model, wins, former, run)
 
     def _run(self, name: str, evidence: Evidence, settled: Tensor | None) -> tuple[Run, dict[str, Any]]:
         groups = evidence.groups
@@ -97,9 +125,10 @@ class Search:
             own = len(evidence.source) + len(evidence.target) + settled[1]
             groups = groups[0].index_put((settled[0],), own), groups[1].index_put((settled[1],), own)
         seeds = self.seeds
-        if not (SETTINGS.x_heat and self.runs and settled is None and not evidence.pinned.any()):
+        is_anchored = settled is not None or bool(evidence.problem.anchors.numel())
+        if is_anchored or not self.runs:  # the baseline's guesses would only make the restarts agree
             evidence = self.add_heat(evidence, self.seeds, settled)
-        if settled is not None or evidence.pinned.any():  # heat from sure anchors proposes candidates too
+        if is_anchored:  # heat from sure anchors proposes candidates too
             seeds = evidence.candidates(self.num_seeds, groups)
         return infer(
             self.model.given(evidence),

@@ -16,7 +16,7 @@ class NodeTerm(torch.nn.Module, ABC):
         weight: Log-odds per unit of the term's values.
     """
 
-    def __init__(self, weight: float = 4.0) -> None:
+    def __init__(self, weight: float = 3.0) -> None:
         super().__init__()
         self.weight = torch.nn.Parameter(torch.tensor(weight, dtype=torch.float32))
 

@@ -18,7 +18,7 @@ class Structure(NodeTerm):
     """A baseline's embedding, and how much of a node's degree goes out, comes in, and is heavy or of each type."""
 
     def __init__(self, baseline: Baseline | None = None) -> None:
-        super().__init__(3.0)
+        super().__init__()
         self.baseline = baseline or Signature()
 
     def forward(self, problem: Problem, random: Random) -> dict[str, Potential]:
@@ -27,7 +27,7 @@ class Structure(NodeTerm):
         if len((kinds := EdgeKinds.of(problem)).likeness) > 1:
             # Kinds that are alike get nearby coordinates, so that a weight near a bin's edge does no harm.
             values, vectors = torch.linalg.eigh(kinds.likeness)
-            axes = SETTINGS.x_mix * (vectors * values.clamp(min=0).sqrt())[:, -SETTINGS.width :]
+            axes = (vectors * values.clamp(min=0).sqrt())[:, -SETTINGS.width :]
             profiles = (
                 _profile(problem.source, kinds.source, axes),
                 _profile(problem.target, kinds.target, axes),

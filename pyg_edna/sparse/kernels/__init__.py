@@ -21,6 +21,7 @@ __all__ = [
     "distances",
     "find",
     "greedy",
+    "keep",
     "largest",
     "lookup",
     "nearest",
@@ -66,6 +67,11 @@ def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
 def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -> Tensor:
     """The ``k`` rows of ``target[low[i]:high[i]]`` nearest to ``source[i]``, in order, padded with -1."""
     return backend(source).nearest(source, target, low, high, k)
+
+
+def keep(matrix: Csr, mask: Tensor) -> Csr:
+    """``matrix.keep(mask)``, several times faster on the CPU."""
+    return backend(matrix.value).keep(matrix, mask)
 
 
 def product(

@@ -37,14 +37,24 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return out
 
 
+def keep(matrix: Csr, mask: Tensor) -> Csr:
+    entries, counts = (matrix.ptr, matrix.col, matrix.value, mask), torch.empty_like(matrix.ptr[1:])
+    run_rows(loops.keep, matrix.num_rows, len(mask), *entries, counts, matrix.col[:0], matrix.value[:0])
+    if (total := int((ptr := offsets(counts))[-1])) == len(mask):
+        return matrix
+    out = Csr(ptr, ptr.new_empty(total), matrix.value.new_empty(total), matrix.num_cols)
+    run_rows(loops.keep, matrix.num_rows * bool(total), len(mask), *entries, ptr, out.col, out.value)
+    return out
+
+
 def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
     work = a.with_value(b.counts[a.col]).sum()
     ptr = offsets(work.clamp(max=limit))
-    col, value = ptr.new_zeros(int(ptr[-1])), a.value.new_zeros(int(ptr[-1]))
+    col, value = ptr.new_empty(int(ptr[-1])), a.value.new_zeros(int(ptr[-1]))
     factors = a.ptr, a.col, a.value, a_kind, b.ptr, b.col, b.value, b_kind
     run_rows(loops.product, a.num_rows, int(work.sum()), *factors, affinity, b.num_cols, ptr, col, value)
     out = Csr(ptr, col, value, b.num_cols)
-    return out if value.all() else out.keep(value != 0)
+    return keep(out, value.bool())
 
 
 def top_product(

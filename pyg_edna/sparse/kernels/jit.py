@@ -4,20 +4,18 @@ numba's own ``parallel=True`` kills forked DataLoader workers and changes torch'
 the loops are serial and release the GIL instead.
 """
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
-import torch
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 from torch import Tensor
+
+from pyg_edna.runtime.threads import num_threads, share
 
 MIN_PARALLEL_WORK = 200_000  # inner steps; below this, starting threads costs more than they save
 BLOCK_WORK = 20_000_000  # inner steps in a block: a fraction of a second, so that Ctrl-C gets through
@@ -58,32 +56,13 @@ def run(loop: Callable[..., None], *arguments: Any) -> None:
 
 def run_rows(loop: Callable[..., None], num_rows: int, work: int, *arguments: Any) -> None:
     """Call ``loop(first_row, last_row, *arguments)`` on blocks, with as many threads as torch uses."""
-    arrays, threads = [_array(argument) for argument in arguments], torch.get_num_threads()
+    arrays = [_array(argument) for argument in arguments]
     if work < MIN_PARALLEL_WORK:
         loop(0, num_rows, *arrays)
         return
-    num_blocks = min(num_rows, max(threads * BLOCKS_PER_THREAD, work // BLOCK_WORK))
+    num_blocks = min(num_rows, max(num_threads() * BLOCKS_PER_THREAD, work // BLOCK_WORK))
     bounds = np.linspace(0, num_rows, num_blocks + 1).astype(int).tolist()
-    blocks = iter(list(pairwise(bounds)))  # a list's iterator is safe to share between threads
-
-    def drain() -> None:
-        for block in blocks:
-            loop(*block, *arrays)
-
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
-    try:
-        drain()
-    finally:
-        list(blocks)  # after Ctrl-C, leave the helpers nothing more to start
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-
-
-@cache
-def _pool(_process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(os.cpu_count())
+    share(lambda first, last: loop(first, last, *arrays), bounds[:-1], bounds[1:])
 
 
 def _array(argument: Any) -> Any:

@@ -261,3 +261,19 @@ def greedy(row: Array, col: Array, supply: Array, capacity: Array, out: Array) -
         out[e] = min(supply[row[e]], capacity[col[e]])
         supply[row[e]] -= out[e]
         capacity[col[e]] -= out[e]
+
+
+@compiled
+def keep(
+    first: int, last: int, ptr: Array, col: Array, value: Array, mask: Array,
+    new_ptr: Array, new_col: Array, new_value: Array,
+) -> None:  # fmt: skip
+    """Without room in ``new_col``, it only counts each row's entries into ``new_ptr``."""
+    for i in range(first, last):
+        end = new_ptr[i] if len(new_col) else 0
+        for e in range(np.uint64(ptr[i]), np.uint64(ptr[i + 1])):
+            if len(new_col) and mask[e]:
+                new_col[end], new_value[end] = col[e], value[e]
+            end += mask[e]
+        if not len(new_col):
+            new_ptr[i] = end

@@ -52,6 +52,9 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return out
 
 
+keep = Csr.keep
+
+
 def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
     parts = []
     for rows in _chunks(a.with_value(b.counts[a.col]).sum()):

@@ -6,6 +6,7 @@ import torch
 from graphs import dense, generator, social, sparse, to_data
 
 from pyg_edna.sparse import kernels
+from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.kernels import jit
 
 pytestmark = pytest.mark.usefixtures("each_backend", "small_blocks")
@@ -73,21 +74,49 @@ def test_top_product(seed):
     held_bonus, bonus = torch.randn(20, 3, generator=rng), torch.randn(25, generator=rng)
     source, target = torch.randn(20, 5, generator=rng), torch.randn(25, 5, generator=rng)
     groups = torch.randint(2, (20,), generator=rng), torch.randint(2, (25,), generator=rng)
-    space = kernels.Space(source, target, [0, 2, 5], *groups)
+    scale = torch.rand(20, 2, generator=rng)
+    space = kernels.Space(source, target, [0, 2, 5], scale, *groups)
     index, score, origin = kernels.top_product(sparse(a), sparse(b), 6, held, held_bonus, bonus, space, 2.5)
 
     extra, slots = bonus.repeat(20, 1).where(a.abs() @ b.abs() > 0, -torch.inf), torch.full((20, 25), -1)
     for i, slot in (held >= 0).nonzero():
         extra[i, held[i, slot]], slots[i, held[i, slot]] = held_bonus[i, slot], slot
-    exact = (
-        a @ b + extra - torch.cdist(source[:, :2], target[:, :2]) - torch.cdist(source[:, 2:], target[:, 2:])
-    )
+    exact = a @ b + extra - scale[:, :1] * torch.cdist(source[:, :2], target[:, :2])
+    exact -= scale[:, 1:] * torch.cdist(source[:, 2:], target[:, 2:])
     exact = exact.where(groups[0][:, None] == groups[1], -torch.inf)
     bar = exact.where(slots >= 0, -torch.inf).amax(1, keepdim=True) - 2.5
     best = exact.where((slots >= 0) | (exact > bar), -torch.inf).topk(6)
     torch.testing.assert_close(score, best.values)
     assert torch.equal(index, best.indices.where(best.values.isfinite(), -1))
     assert torch.equal(origin, slots.gather(1, best.indices).where(index >= 0, -1))
+
+
+@pytest.mark.parametrize("learnt", ["a", "b", "held_bonus", "source", "scale"])
+def test_top_product_keeps_every_gradient(learnt):
+    rng, group = generator(0), torch.zeros(4, dtype=torch.long)
+    shapes = {"a": (4, 4), "b": (4, 4), "held_bonus": (4, 1), "source": (4, 2), "scale": (4, 1)}
+    x = {
+        name: torch.rand(shape, generator=rng).requires_grad_(name == learnt)
+        for name, shape in shapes.items()
+    }
+    space = kernels.Space(x["source"], torch.zeros(4, 2), [0, 2], x["scale"], group, group)
+    arguments = 4, group[:, None], x["held_bonus"], torch.zeros(4), space, torch.inf
+    found = kernels.top_product(sparse(x["a"]), sparse(x["b"]), *arguments)[1].sum()
+    exact = (x["a"] @ x["b"] - x["scale"] * x["source"].norm(dim=1, keepdim=True)).sum() + x[
+        "held_bonus"
+    ].sum()
+    torch.testing.assert_close(*(torch.autograd.grad(total, x[learnt]) for total in (found, exact)))
+
+
+@seeds
+def test_keep_and_split_hubs(seed):
+    matrix, price = random_matrix(12, 30, generator(seed), 0.3), torch.rand(30, generator=generator(seed))
+    csr = sparse(matrix)
+    assert torch.equal(kernels.keep(csr, csr.value > 0).to_dense(), matrix.clamp(min=0))
+    best, rest = (part.to_dense() for part in split_hubs(csr, 8, price))
+    place = (matrix - price).where(matrix != 0, -torch.inf).topk(8).indices
+    assert torch.equal(best, torch.zeros(12, 30).scatter(1, place, matrix.gather(1, place)))
+    assert torch.equal(best + rest, matrix)
 
 
 @seeds

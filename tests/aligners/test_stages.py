@@ -7,19 +7,21 @@ import pytest
 import torch
 from graphs import dense, generator, pair, social, sparse, to_data
 
-from pyg_edna import Evolution, anchors, heat, neighbors
+from pyg_edna import Evolution
+from pyg_edna.aligners.edna import anchors, heat
 from pyg_edna.baselines import BASELINES, NDegree
 from pyg_edna.data import Problem, Random
-from pyg_edna.sparse import Candidates
-from pyg_edna.evidence import gather
 from pyg_edna.inference.matching import match
+from pyg_edna.model import Model
+from pyg_edna.model.terms import Structure
 from pyg_edna.nn import HeatDiffusion
+from pyg_edna.sparse import Candidates, neighbors
 
 
 def evidence_of(graph, noise):
     """The evidence from ndegree, and the true target class of each source class."""
     source, target, truth = pair(graph, noise)
-    evidence = gather(Problem.build(source, target), NDegree()(source, target), False, Random(0))
+    evidence = Model(structure=Structure(NDegree()))(Problem.build(source, target), Random(0)).evidence
     partner = truth[1, truth[0].argsort()]
     return evidence, evidence.target.of_node[partner[evidence.source.first]]
 
@@ -45,7 +47,7 @@ def test_baselines_put_partners_near_each_other(name):
 
 def test_margin_anchors_beat_the_baseline():
     evidence, partner = evidence_of(social(600), 0.05)
-    candidates = evidence.search(8)
+    candidates = evidence.candidates(8)
     rows, targets = anchors.by_margin(evidence, candidates, 0.1)
     assert len(rows) == len(targets.unique()) == 60
     assert (partner[rows] == targets).float().mean() > 0.2 + (
@@ -57,14 +59,14 @@ def test_margin_anchors_beat_the_baseline():
 
 def test_threshold_anchors_follow_eq_1():
     evidence, _ = evidence_of(social(), 0.15)
-    confidence = torch.exp(-torch.cdist(*evidence.cues[0].data).square()).amax(1)
-    rows, _ = anchors.by_threshold(evidence, evidence.search(2), 1.0, Random(0))
+    confidence = torch.exp(-torch.cdist(*evidence.potentials["structure: signature"].data).square()).amax(1)
+    rows, _ = anchors.by_threshold(evidence, evidence.candidates(2), 1.0, Random(0))
     assert set(rows.tolist()) == set(
         (confidence >= confidence.mean() + confidence.std(correction=0)).nonzero()[:, 0].tolist()
     )
     evidence, _ = evidence_of(social(), 0.003)
     with pytest.raises(ValueError, match=r"no match reaches the confidence μ \+ σ"):
-        anchors.by_threshold(evidence, evidence.search(2), 1.0, Random(0))
+        anchors.by_threshold(evidence, evidence.candidates(2), 1.0, Random(0))
 
 
 @pytest.mark.parametrize("activation", [None, "sigmoid"])
@@ -107,8 +109,8 @@ def test_match_takes_the_best_free_pair_first():
 
 
 @pytest.mark.parametrize("width", [4, 32])
-def test_approximate_neighbours_find_noisy_copies_within_groups(width, monkeypatch):
-    monkeypatch.setattr(neighbors, "EXACT_PAIRS", 1000)
+def test_approximate_neighbours_find_noisy_copies_within_groups(width, setting):
+    setting("exact_pairs", 1000)
     source, noise = torch.randn(2, 2000, width, generator=generator(0))
     group, order = torch.arange(2000) % 2, torch.randperm(2000, generator=generator(1))
     index = neighbors.nearest(source, (source + 0.05 * noise)[order], 8, group, group[order])

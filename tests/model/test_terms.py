@@ -7,8 +7,8 @@ from graphs import generator, hits, pair, planted_prior, social, thinned, to_dat
 from torch_geometric.data import Batch
 
 from pyg_edna import align
-from pyg_edna.confidence.chance import vouched
 from pyg_edna.baselines import Signature
+from pyg_edna.confidence.chance import vouched
 from pyg_edna.data import Problem
 
 N = 60

@@ -6,10 +6,10 @@ import torch
 from graphs import dense, generator, hits, pair, social, sparse, to_data
 
 from pyg_edna import align
-from pyg_edna.inference import balance, votes
 from pyg_edna.data import Graph, Random
-from pyg_edna.sparse.components import components
+from pyg_edna.inference import balance
 from pyg_edna.model import Classes
+from pyg_edna.sparse.components import components
 
 
 def test_balance_is_exact_where_the_candidates_form_a_tree(each_backend):
@@ -48,8 +48,8 @@ def test_twin_classes_and_their_adjacency(seed):
     assert torch.equal(classes.adj.to_dense()[classes.of_node].double(), counts)
 
 
-def test_hubs_that_propose_little_still_align(monkeypatch):
-    monkeypatch.setattr(votes, "REACH", 12)
+def test_hubs_that_propose_little_still_align(setting):
+    setting("reach", 12)
     source, target, truth = pair(social(), 0.1)
     assert hits(align(source, target), truth) > 0.97
 

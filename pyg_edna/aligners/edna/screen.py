@@ -1,0 +1,91 @@
+"""An input that says nothing must change nothing, so each has to show its worth in each pair.
+
+Weights that are fitted to beliefs confirm themselves. An input is therefore judged on its own, or on an
+alignment that was made without it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from pyg_edna.confidence.chance import stands_alone
+from pyg_edna.data import Problem, Random, Solution
+from pyg_edna.data.overlay import Overlay
+from pyg_edna.inference import Run
+from pyg_edna.model import Evidence, Score
+from pyg_edna.model.edge_kinds import EdgeKinds
+from pyg_edna.model.fit import refit
+from pyg_edna.settings import SETTINGS
+
+EDGE_INPUTS = ("edge_weight", "edge_type", "directed edges")
+POTENTIALS = {"x": "features: x", "start": "features: start", "prior": "prior"}
+
+Masks = dict[str, Tensor]
+
+
+def useless_inputs(
+    evidence: Evidence, first: Run, flipped: bool, solve: Callable[[Problem], Solution], random: Random
+) -> tuple[Masks, Solution | None]:
+    """For each input that is refuted in some pair, the mask of those pairs.
+
+    Args:
+        first: A run with every input.
+        flipped: Whether the evidence has the user's target as its source.
+        solve: Aligns a problem as it is.
+
+    Returns:
+        Those masks, and the solution of the whole problem without those inputs, if it was made on the way.
+    """
+    problem, given = evidence.problem, evidence.problem.given_by_pair()
+    # A pair of few nodes can refute nothing, so its user is trusted.
+    is_large = torch.minimum(problem.source.sizes, problem.target.sizes) > 2 * SETTINGS.width
+    doubtful, is_decisive = {}, {}
+    for name in [*EDGE_INPUTS, *problem.vectors(), "prior"]:
+        if not (doubt := given[name] & is_large).any():
+            continue
+        is_decisive[name] = _gain(evidence, name, first.matching, random) > problem.source.sizes / 2
+        doubt &= ~(is_decisive[name] & (SETTINGS.luck * first.score.presence > first.score.choices))
+        if name not in EDGE_INPUTS and doubt.any():
+            doubt &= ~stands_alone(problem, name)
+        doubtful |= {name: doubt} if doubt.any() else {}
+
+    useless, whole = {name: torch.zeros_like(is_large) for name in doubtful}, None
+    for names, pairs in patterns(doubtful):
+        part = (problem if pairs.all() else problem.select(pairs)).without(names)
+        plain = solve(part.flipped() if flipped else part)
+        found = Overlay(part.target, part.source, plain.matching).inverse if flipped else plain.matching
+        matching = first.matching.clone()
+        rows, targets = (pairs[graph.batch].nonzero()[:, 0] for graph in (problem.source, problem.target))
+        matching[rows] = targets[found].where(found >= 0, -1)
+        # Where the edges allow several answers, the input may have chosen another that fits as well.
+        fits = first.score.presence >= SETTINGS.conclusive**2 * Score(evidence, matching).presence
+        for name in names:
+            helps = (_gain(evidence, name, matching, random) > SETTINGS.significance) | (
+                fits & is_decisive[name]
+            )
+            useless[name][pairs] = plain.better_than_chance & ~helps[pairs]
+        whole = plain if pairs.all() and all(useless[name].all() for name in names) else None
+    return {name: mask for name, mask in useless.items() if mask.any()}, whole
+
+
+def patterns(masks: Masks) -> Iterator[tuple[list[str], Tensor]]:
+    """Each set of names that some pairs have, with the mask of those pairs."""
+    table = torch.stack(list(masks.values()), dim=1) if masks else torch.zeros(0, 1, dtype=torch.bool)
+    for pattern in table[table.any(1)].unique(dim=0) if masks else ():
+        yield [name for name, is_in in zip(masks, pattern, strict=True) if is_in], (table == pattern).all(1)
+
+
+def _gain(evidence: Evidence, name: str, matching: Tensor, random: Random) -> Tensor:
+    """For each pair, the nats that the named input adds to the matching's score, at the weights that suit it."""
+    if name in EDGE_INPUTS:
+        alone = evidence.problem.without([other for other in EDGE_INPUTS if other != name])
+        score = Score(replace(evidence, kinds=EdgeKinds.of(alone)), matching)
+        return score.edges - score.presence
+    own = evidence.only(*(key for key in evidence.given if key.startswith(POTENTIALS[name])))
+    rows = (matching >= 0).nonzero()[:, 0]
+    pairs = torch.stack([evidence.source.of_node[rows], evidence.target.of_node[matching[rows]]])
+    if own.potentials:
+        own = refit(own, pairs, evidence.rows.new_empty(len(evidence.source), 0), random)
+    return Score(own, matching).nodes

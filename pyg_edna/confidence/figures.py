@@ -1,0 +1,142 @@
+"""What the assessor looks at. No figure needs the truth, and a change here needs new weights."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pyg_edna.baselines.signature import clustering, neighbor_mean
+from pyg_edna.confidence.chance import conservation
+from pyg_edna.confidence.rivals import standing
+from pyg_edna.data.overlay import images
+from pyg_edna.inference import Run
+from pyg_edna.inference.select import is_conclusive
+from pyg_edna.model import Evidence
+from pyg_edna.sparse import Csr
+from pyg_edna.sparse.components import components
+from pyg_edna.sparse.segments import segment_mean, segment_sum
+
+NUM_ALTERNATIVES = 2
+
+
+class Figures(NamedTuple):
+    """About each source node's match, and about each pair of graphs."""
+
+    nodes: Tensor
+    pairs: Tensor
+
+
+def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | None) -> Figures:
+    """Of the matching in ``best``, which was made from ``runs``, or by another aligner if there are none."""
+    graph, source, score = evidence.problem.source, evidence.source, best.score
+    conclusive, is_matched = is_conclusive(evidence, score), best.matching >= 0
+    partner = evidence.target.of_node[best.matching].where(is_matched, -1)
+
+    def belief(run: Run) -> Tensor:
+        return run.beliefs.take(source.of_node).score_of(partner)
+
+    own, each = belief(best), torch.stack([belief(run) for run in runs or [best]])
+    others = best.beliefs.take(source.of_node)
+    others = others.with_score(others.score * (others.index != partner[:, None])).top(NUM_ALTERNATIVES)
+    returned = belief(rival or best)
+    dissent = (rival or best).beliefs.best()[1][source.of_node] - returned
+    degree, kept = graph.links.counts.float(), graph.links.with_value(score.kept.float()).sum()
+    partner_degree = evidence.problem.target.links.counts[best.matching] * is_matched
+    margin = kept - _kept_by_others(evidence, best.matching, others.index)
+    agreed = (each.mean(0) > 0.5) & ~conclusive[graph.batch]
+    patch, cohesion = _patches(graph.links, score.kept, agreed)
+    orbit = torch.maximum(evidence.symmetry[0][source.of_node], evidence.symmetry[1][partner]).float()
+    twins = torch.maximum(source.size[source.of_node], evidence.target.size[partner]).float()
+
+    regional = [own, each.mean(0), kept / degree.clamp(min=1), kept / partner_degree.clamp(min=1)]
+    regional += [evidence.pinned[source.of_node].float(), (margin > 0).float()]
+    pooled = [*regional, each.amin(0), returned, dissent, clustering(graph), (orbit / twins).log(), cohesion]
+    pooled += [is_matched.float(), (each.mean(0) > 0.9).float(), *_given(evidence, partner, others.index)]
+    single = [
+        own.logit(1e-4),
+        others.score[:, 0],
+        each[0],
+        degree.log1p(),
+        partner_degree.log1p(),
+        kept.log1p(),
+    ]
+    single += [score.by_node.asinh(), margin.asinh(), twins.log(), patch]
+    spread = [torch.stack(regional, dim=1)]
+    for _ in range(4):
+        spread.append(neighbor_mean(graph, spread[-1]))
+    nodes = torch.cat([torch.stack(pooled + single, dim=1), spread[1], spread[2], spread[4][:, :3]], dim=1)
+
+    def mean(values: Tensor) -> Tensor:
+        return segment_mean(values.double(), graph.batch, source.num_pairs).float()
+
+    sizes, target = source.num_nodes, evidence.target
+    scale, edges = score.choices.clamp(min=1), torch.stack([run.score.edges for run in runs or [best]])
+    whole = [
+        score.surprise.asinh(),
+        (score.presence / scale).asinh(),
+        ((score.edges - score.choices) / 10).asinh(),
+    ]
+    whole += [score.survival, (edges.amax(0) - edges.amin(0)) / score.edges.abs().clamp(min=1)]
+    whole += [
+        (rival or best).score.edges / score.edges.abs().clamp(min=1),
+        standing(runs or [best], rival or best).asinh(),
+    ]
+    whole += [sizes.log(), (target.num_nodes / sizes).log(), (target.volume / source.volume).log()]
+    whole += [
+        (source.volume / sizes).log1p(),
+        target.room,
+        mean(degree.square()).log1p() - 2 * mean(degree).log1p(),
+    ]
+    whole += [(mean(spread[2][:, 2].square()) - mean(spread[2][:, 2]).square()).clamp(min=0).sqrt()]
+    whole += [conservation(evidence.problem, evidence.problem.anchors).log1p(), conclusive.float()]
+    flags = len(runs) == 0, len(runs) > 2, rival is not None, len(evidence.kinds.likeness) > 1
+    whole += [torch.full_like(sizes, flag) for flag in flags]
+    pairs = torch.cat([mean(nodes[:, : len(pooled)]), torch.stack(whole, dim=1)], dim=1)
+    return Figures(nodes.nan_to_num(0.0), pairs.nan_to_num(0.0))
+
+
+def _kept_by_others(evidence: Evidence, matching: Tensor, others: Tensor) -> Tensor:
+    """The most edges that a node would conserve with one of the ``others`` in place of its partner."""
+    links, most = evidence.problem.source.links, torch.zeros_like(matching, dtype=torch.float32)
+    for other in others.T:
+        # The other partners count as further nodes. A neighbour that holds one would swap.
+        moved = torch.cat([matching, evidence.target.first[other].where(other >= 0, -1)])
+        ends = links.col.where(matching[links.col] != moved[len(matching) + links.row], links.row)
+        is_kept = images(len(matching) + links.row, ends, moved, evidence.problem.target.links) >= 0
+        most = most.maximum(links.with_value(is_kept.float()).sum())
+    return most
+
+
+def _patches(links: Csr, kept: Tensor, agreed: Tensor) -> tuple[Tensor, Tensor]:
+    """The log size of each node's patch of conserved edges among agreed matches, and its share of the component.
+
+    Unrelated trees or lattices share motifs, on which all runs agree. But those make a patchwork.
+    """
+    if not agreed.any():
+        return agreed.float(), agreed.float()
+    labels = components(links.keep(kept & agreed[links.row] & agreed[links.col])), components(links)
+    patch, component = (segment_sum(torch.ones_like(label), label, len(label))[label] for label in labels)
+    return patch.log().float() * agreed, (patch / component).float() * agreed
+
+
+def _given(evidence: Evidence, partner: Tensor, others: Tensor) -> list[Tensor]:
+    """What the user's inputs say: their lead for the match, and its nearness by features and by the prior."""
+    found = [torch.zeros_like(partner, dtype=torch.float32) for _ in range(5)]
+    if not evidence.given:
+        return found
+    given, rows = evidence.only(*evidence.given), evidence.source.of_node
+    values = given.values(rows, torch.cat([partner[:, None], others], dim=1))
+    logits = (values * given.weights()[evidence.source.batch[rows], None]).sum(2)
+    found[0] = (
+        (logits[:, 0] - logits[:, 1:].masked_fill(others < 0, -torch.inf).amax(1)).clamp(-20, 20).asinh()
+    )
+    is_listed = torch.tensor(
+        [isinstance(each.data, Csr) for each in given.potentials.values()], device=rows.device
+    )
+    for place, chosen in (1, ~is_listed), (3, is_listed):
+        if chosen.any():
+            value = values[..., chosen].mean(2)
+            found[place] = value[:, 0].exp() if place == 1 else value[:, 0]
+            found[place + 1] = (value[:, 0] - value[:, 1]) / (value[:, 0] + value[:, 1]).abs().clamp(min=1e-3)
+    return [each * (partner >= 0) for each in found]

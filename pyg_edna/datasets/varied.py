@@ -1,0 +1,177 @@
+"""Pairs from any family, with every kind of noise and input, to train and to check confidence."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch_geometric.data import Data
+
+from pyg_edna.data import PairData
+from pyg_edna.datasets.families import FAMILIES, Rng, Sample, between
+
+INPUTS = ("x", "prior", "anchors", "edge_weight", "direction", "node_type", "edge_type")
+
+
+def varied_pair(
+    family: str, size: int, inputs: Collection[str], related: bool, seed: int, noise: float = 1.0, width: int = 8
+) -> PairData:
+    """Two noisy views of one graph, or of two of one kind, with shuffled ids.
+
+    ``source_mirror`` holds each node's partner in the mirror image, or -1.
+
+    Args:
+        inputs: Some of ``INPUTS``. Each is of random quality, and now and then useless.
+        noise: Scales the most noise that is drawn.
+        width: Of ``x``.
+    """
+    rng = np.random.default_rng(seed)
+    kind = int(rng.integers(2**31))
+    samples = [_simple(FAMILIES[family](size, np.random.default_rng(kind), rng)) for _ in range(2 - related)]
+    views = _views(samples[0], samples[-1], noise, rng)
+    attributes = [_attributes(samples[0], inputs, width, np.random.default_rng(kind), rng)]
+    attributes += (
+        attributes if related else [_attributes(samples[1], inputs, width, np.random.default_rng(kind), rng)]
+    )
+    graphs = [_as_data(view, nodes, own, rng) for (view, nodes), own in zip(views, attributes, strict=True)]
+
+    def pairs(image: np.ndarray) -> np.ndarray:
+        return np.stack(np.intersect1d(image[views[0][1]], views[1][1], return_indices=True)[1:])
+
+    truth, shape = pairs(np.arange(samples[0].size)), (len(views[0][1]), len(views[1][1]))
+    given = truth if related else np.stack([rng.permutation(n)[: min(shape)] for n in shape])
+    anchors = rng.permutation(given.T).T[:, : int(np.ceil(between(rng, 0.003, 0.3) * given.shape[1]))]
+    pair = PairData.from_graphs(
+        graphs[0],
+        graphs[1],
+        torch.tensor(anchors) if "anchors" in inputs and "node_type" not in inputs else None,
+        _prior(given, shape, related, rng) if "prior" in inputs else None,
+        torch.tensor(truth) if related else None,
+    )
+    mirror = samples[0].mirror
+    pair.source_mirror = torch.full((shape[0],), -1)
+    if related and mirror is not None:
+        rows, partner = torch.tensor(pairs(mirror))
+        pair.source_mirror[rows] = partner
+    return pair
+
+
+def _simple(sample: Sample) -> Sample:
+    edges, place = np.unique(np.sort(sample.edges.reshape(-1, 2), axis=1), axis=0, return_index=True)
+    is_proper = edges[:, 0] != edges[:, 1]
+    return replace(
+        sample,
+        edges=edges[is_proper],
+        weight=None if sample.weight is None else sample.weight[place][is_proper],
+    )
+
+
+def _views(first: Sample, second: Sample, noise: float, rng: Rng) -> list[tuple[Sample, np.ndarray]]:
+    """Each side's edges in the sample's ids, and the nodes that it has, in a random order."""
+    loss, gain, absent, jitter = (
+        noise * between(rng, *limits) * (rng.random() < chance)
+        for limits, chance in (
+            ((0.02, 0.65), 0.8),
+            ((0.03, 0.6), 0.3),
+            ((0.03, 0.5), 0.35),
+            ((0.05, 1.5), 0.7),
+        )
+    )
+    is_piece, is_even, views = rng.random() < 0.3, rng.random() < 0.55, []
+    for sample, strength in zip(
+        (first, second), rng.permutation([1, 1 if is_even else rng.choice([0, 0, 0.3])]), strict=True
+    ):
+        nodes = rng.permutation(sample.size)
+        if is_piece and absent:
+            graph = nx.Graph(sample.edges.tolist())
+            graph.add_node(root := int(nodes[0]))
+            nodes = np.array([*dict.fromkeys([*nx.bfs_tree(graph, root), *nodes.tolist()])])
+        nodes = rng.permutation(
+            nodes[: max(4, round(sample.size * (1 - (1 + is_piece / 2) * absent * strength)))]
+        )
+        if jitter and sample.points is not None and sample.rebuild is not None:
+            points = sample.points[nodes]
+            spacing = np.median(KDTree(points).query(points, 2)[0][:, 1]) / points.shape[1] ** 0.5
+            edges, weight = sample.rebuild(points + jitter * spacing * rng.normal(size=points.shape))
+            views.append((_simple(replace(sample, edges=nodes[edges], weight=weight)), nodes))
+            continue
+        is_kept = np.isin(sample.edges, nodes).all(1) & (rng.random(len(sample.edges)) >= loss * strength)
+        edges, weight = sample.edges[is_kept], None if sample.weight is None else sample.weight[is_kept]
+        if weight is None and len(edges):
+            edges = np.concatenate([edges, _new_edges(edges, nodes, int(gain * strength * len(edges)), rng)])
+        views.append((_simple(replace(sample, edges=edges, weight=weight)), nodes))
+    return views
+
+
+def _new_edges(edges: np.ndarray, nodes: np.ndarray, count: int, rng: Rng) -> np.ndarray:
+    """At random, by degree, or closing triangles."""
+    if (way := rng.integers(3)) < 2:
+        return rng.choice(edges.ravel() if way else nodes, (count, 2))
+    arcs = rng.permutation(np.concatenate([edges, edges[:, ::-1]]))
+    arcs = arcs[arcs[:, 0].argsort(kind="stable")]
+    place = rng.integers(len(arcs) - 1, size=count)
+    return np.column_stack([arcs[place, 1], arcs[place + 1, 1]])
+
+
+def _attributes(sample: Sample, inputs: Collection[str], width: int, kind: Rng, rng: Rng) -> dict[str, Any]:
+    """The true values on nodes and on all possible edges, and how noisy a view of each is."""
+    n, found = sample.size, dict[str, Any]()
+    noisy = {name: between(kind, 0.1, 2.5) if kind.random() < 0.85 else 100.0 for name in INPUTS}
+    if "x" in inputs:
+        x = rng.normal(size=(n, width))
+        for _ in range(kind.choice([0, 0, 1, 4])):  # neighbours are alike
+            np.add.at(x, sample.edges[:, 0], x[sample.edges[:, 1]] / 2)
+            x /= x.std(1, keepdims=True) + 1
+        found["x"] = x / x.std(), noisy["x"], kind.choice(["real", "real", "words", "class"])
+    if "node_type" in inputs:
+        found["node_type"] = rng.geometric(kind.uniform(0.1, 0.8), n)
+    for name in "edge_weight", "edge_type", "direction":
+        if name in inputs:
+            values = rng.normal(size=(n, n)).astype(np.float32) + kind.choice([0, 1]) * rng.normal(
+                size=(n, 1)
+            )
+            if sample.mirror is not None:
+                values = values + values[sample.mirror][:, sample.mirror]
+            values = values - values.T if name == "direction" else values + values.T
+            found[name] = values / values.std(), noisy[name] / 2
+    return found
+
+
+def _as_data(view: Sample, nodes: np.ndarray, attributes: dict[str, Any], rng: Rng) -> Data:
+    place = np.zeros(view.size, int)
+    place[nodes] = np.arange(len(nodes))
+    seen = {
+        name: value[0][tuple(view.edges.T)] + value[1] * rng.normal(size=len(view.edges))
+        for name, value in attributes.items()
+        if name in ("edge_weight", "edge_type", "direction")
+    }
+    way = seen.pop("direction", np.zeros(len(view.edges)))
+    is_kept = np.concatenate([way > -0.3, way < 0.3])
+    seen |= {} if view.weight is None else {"edge_weight": view.weight}
+    graph = Data(num_nodes=len(nodes))
+    graph.edge_index = torch.tensor(place[np.concatenate([view.edges, view.edges[:, ::-1]])[is_kept].T])
+    for name, values in seen.items():
+        values = np.tile(values, 2)[is_kept]
+        graph[name] = torch.tensor(np.digitize(values, [0, 1]) if name == "edge_type" else values)
+    if "node_type" in attributes:
+        graph.node_type = torch.tensor(attributes["node_type"][nodes])
+    if "x" in attributes:
+        x, noise, form = attributes["x"]
+        x = x[nodes] + (noise / 4 if form == "class" else noise) * rng.normal(size=x[nodes].shape)
+        x = {"real": x, "words": x > 1.3 * x.std(), "class": x == x.max(1, keepdims=True)}[form]
+        graph.x = torch.tensor(x).float()
+    return graph
+
+
+def _prior(truth: np.ndarray, shape: tuple[int, int], related: bool, rng: Rng) -> torch.Tensor:
+    """Decoys in each row, and the partner in some, with a score that may or may not stand out."""
+    prior, length = np.zeros(shape, np.float32), min(int(between(rng, 1, 40)), shape[1])
+    spread, recall = rng.choice([0, 0.3, 1]), rng.choice([0, 0.3, 0.6, 0.9, 1, 1])
+    rows = np.flatnonzero(rng.random(shape[0]) <= rng.choice([0.4, 1, 1])).repeat(length)
+    prior[0, 0], prior[rows, rng.integers(shape[1], size=len(rows))] = 1, rng.lognormal(0, spread, len(rows))
+    listed = truth[:, rng.random(truth.shape[1]) < recall * related]
+    prior[tuple(listed)] = rng.lognormal(spread * rng.choice([0, 1, 3]), spread, listed.shape[1])
+    return torch.tensor(prior).to_sparse()
