@@ -9,7 +9,7 @@ from torch import Tensor
 from pyg_edna.confidence import assessor
 from pyg_edna.confidence.chance import vouched
 from pyg_edna.confidence.figures import figures
-from pyg_edna.confidence.rivals import contested, decisive
+from pyg_edna.confidence.rivals import contested, decisive, orbits
 from pyg_edna.data import Problem, Random, Solution
 from pyg_edna.data.overlay import Overlay
 from pyg_edna.inference import Conditions, Run, State, step
@@ -24,36 +24,28 @@ def conclude(
 ) -> Solution:
     """The solution in node ids. If ``flipped``, the evidence has the user's target as its source."""
     source, target, matching = evidence.source, evidence.target, best.matching
-    seen = figures(evidence, best, runs, rival)
-    right, found = assessor.shipped()(seen, evidence.problem.source.batch)
-    verdict = found > SETTINGS.agreement
-    verdict = verdict if verdict.all() else verdict | vouched(evidence.problem)
-
-    # A run may settle on one of several exact mirror images, which is no reason to believe in that one.
-    partner, beliefs = target.of_node[matching], best.beliefs
-    orbit = torch.maximum(evidence.symmetry[0][source.of_node], evidence.symmetry[1][partner])
-    is_contested = torch.zeros_like(evidence.pinned)
-    if rival is not None:
-        is_contested, share = contested(evidence, best, runs, rival)
-        is_contested &= verdict[source.batch]
-        share = share[source.batch] * is_contested
-        right = right.minimum(1 - share[source.of_node])
+    # A run may settle on one of several equal answers, which is no reason to believe in that one.
+    beliefs, batch = best.beliefs, evidence.problem.source.batch
+    share = torch.zeros_like(source.degree) if rival is None else contested(evidence, best, runs, rival)
+    if rival is not None and share.any():
         beliefs = Candidates.mix(
             [beliefs, rival.beliefs], torch.stack([1 - share, share]), beliefs.index.size(1)
         )
-    confidence = (right / orbit.float()).where(~evidence.pinned[source.of_node], 1).where(matching >= 0, 0)
-    named = decisive(evidence, matching, is_contested) & verdict[evidence.problem.source.batch]
+    scale = (1 - share[source.of_node]) / orbits(evidence, matching)
 
-    nodes, scale = seen.nodes, 1 / orbit.float()
+    nodes, pairs = seen = figures(evidence, best, runs, rival, -scale.log())
+    right, found = assessor.shipped()(seen, batch)
+    confidence = (right * scale).where(~evidence.pinned[source.of_node], 1).where(matching >= 0, 0)
+    verdict = found > SETTINGS.agreement
+    verdict = verdict if verdict.all() else verdict | vouched(evidence.problem)
+    named = decisive(evidence, matching, share > 0) & verdict[batch]
     if flipped:
         matching = Overlay(evidence.problem.source, evidence.problem.target, matching).inverse
         confidence, named = confidence[matching] * (matching >= 0), named[matching] & (matching >= 0)
         nodes, scale = nodes[matching], scale[matching]
         beliefs, source, target = _transpose(beliefs, source, target), target, source
     candidates = _calibrated(node_candidates(beliefs, source, target, matching), matching, confidence)
-    return Solution(
-        matching, confidence, candidates, verdict, decisive=named, figures=(nodes, scale, seen.pairs)
-    )
+    return Solution(matching, confidence, candidates, verdict, decisive=named, figures=(nodes, scale, pairs))
 
 
 def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Random) -> Solution:

@@ -1,6 +1,7 @@
 """What the assessor looks at. No figure needs the truth, and a change here needs new weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -11,8 +12,9 @@ from pyg_edna.confidence.chance import conservation
 from pyg_edna.confidence.rivals import standing
 from pyg_edna.data.overlay import images
 from pyg_edna.inference import Run
-from pyg_edna.inference.select import is_conclusive
+from pyg_edna.inference.select import counted, is_conclusive
 from pyg_edna.model import Evidence
+from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr
 from pyg_edna.sparse.components import components
 from pyg_edna.sparse.segments import segment_mean, segment_sum
@@ -27,8 +29,12 @@ class Figures(NamedTuple):
     pairs: Tensor
 
 
-def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | None) -> Figures:
-    """Of the matching in ``best``, which was made from ``runs``, or by another aligner if there are none."""
+def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | None, shared: Tensor) -> Figures:
+    """Of the matching in ``best``, which was made from ``runs``, or by another aligner if there are none.
+
+    Args:
+        shared: For each source node, the log of the number of equal answers that share its confidence.
+    """
     graph, source, score = evidence.problem.source, evidence.source, best.score
     conclusive, is_matched = is_conclusive(evidence, score), best.matching >= 0
     partner = evidence.target.of_node[best.matching].where(is_matched, -1)
@@ -37,26 +43,31 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
         return run.beliefs.take(source.of_node).score_of(partner)
 
     own, each = belief(best), torch.stack([belief(run) for run in runs or [best]])
+    counts = counted(evidence, runs or [best]).float()
+    say = counts[graph.batch].T
+    agreement, least = (each * say).sum(0) / say.sum(0), (each + 1 - say).amin(0)
     others = best.beliefs.take(source.of_node)
-    others = others.with_score(others.score * (others.index != partner[:, None])).top(NUM_ALTERNATIVES)
-    returned = belief(rival or best)
-    dissent = (rival or best).beliefs.best()[1][source.of_node] - returned
+    others = replace(others, index=others.index.where(others.index != partner[:, None], -1))
+    others = others.with_score(others.score).top(NUM_ALTERNATIVES)
+    # A rival that failed says nothing about single matches.
+    has_rival = (rival or best).score.edges > SETTINGS.agreement * score.edges
+    returned = belief(rival or best).where(has_rival[graph.batch], own)
+    dissent = ((rival or best).beliefs.best()[1][source.of_node] - returned) * has_rival[graph.batch]
     degree, kept = graph.links.counts.float(), graph.links.with_value(score.kept.float()).sum()
     partner_degree = evidence.problem.target.links.counts[best.matching] * is_matched
     margin = kept - _kept_by_others(evidence, best.matching, others.index)
-    agreed = (each.mean(0) > 0.5) & ~conclusive[graph.batch]
+    agreed = (agreement > 0.5) & ~conclusive[graph.batch]
     patch, cohesion = _patches(graph.links, score.kept, agreed)
-    orbit = torch.maximum(evidence.symmetry[0][source.of_node], evidence.symmetry[1][partner]).float()
     twins = torch.maximum(source.size[source.of_node], evidence.target.size[partner]).float()
 
-    regional = [own, each.mean(0), kept / degree.clamp(min=1), kept / partner_degree.clamp(min=1)]
+    regional = [own, agreement, kept / degree.clamp(min=1), kept / partner_degree.clamp(min=1)]
     regional += [evidence.pinned[source.of_node].float(), (margin > 0).float()]
-    pooled = [*regional, each.amin(0), returned, dissent, clustering(graph), (orbit / twins).log(), cohesion]
-    pooled += [is_matched.float(), (each.mean(0) > 0.9).float(), *_given(evidence, partner, others.index)]
+    pooled = [*regional, least, returned, dissent, clustering(graph), shared - twins.log(), cohesion]
+    pooled += [is_matched.float(), (agreement > 0.9).float(), *_given(evidence, partner, others.index)]
     single = [
         own.logit(1e-4),
         others.score[:, 0],
-        each[0],
+        agreement.logit(1e-4),
         degree.log1p(),
         partner_degree.log1p(),
         kept.log1p(),
@@ -77,7 +88,11 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
         (score.presence / scale).asinh(),
         ((score.edges - score.choices) / 10).asinh(),
     ]
-    whole += [score.survival, (edges.amax(0) - edges.amin(0)) / score.edges.abs().clamp(min=1)]
+    whole += [
+        score.survival,
+        counts.mean(1),
+        (score.edges - (edges * counts.T).sum(0) / counts.sum(1)) / score.edges.abs().clamp(min=1),
+    ]
     whole += [
         (rival or best).score.edges / score.edges.abs().clamp(min=1),
         standing(runs or [best], rival or best).asinh(),
@@ -89,8 +104,11 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
         mean(degree.square()).log1p() - 2 * mean(degree).log1p(),
     ]
     whole += [(mean(spread[2][:, 2].square()) - mean(spread[2][:, 2]).square()).clamp(min=0).sqrt()]
+    # Edges in triangles repeat each other, so that even unrelated geometric graphs beat chance by far.
+    independent = score.by_node / (1 + clustering(graph) * (degree - 1).clamp(min=0))
+    whole += [(mean(independent) * sizes / scale).asinh()]
     whole += [conservation(evidence.problem, evidence.problem.anchors).log1p(), conclusive.float()]
-    flags = len(runs) == 0, len(runs) > 2, rival is not None, len(evidence.kinds.likeness) > 1
+    flags = len(runs) == 0, len(evidence.kinds.likeness) > 1
     whole += [torch.full_like(sizes, flag) for flag in flags]
     pairs = torch.cat([mean(nodes[:, : len(pooled)]), torch.stack(whole, dim=1)], dim=1)
     return Figures(nodes.nan_to_num(0.0), pairs.nan_to_num(0.0))

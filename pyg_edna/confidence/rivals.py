@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from pyg_edna.data import Random
 from pyg_edna.inference import Run
-from pyg_edna.model import Evidence
-from pyg_edna.model.refinement import look_alikes
+from pyg_edna.model import Classes, Evidence
+from pyg_edna.model.refinement import look_alikes, refiner, stabilise
 from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse.components import components
 from pyg_edna.sparse.segments import rank_within, scramble, segment_sum
 
 NUM_DECISIVE = 4  # nodes that are named
@@ -24,14 +26,48 @@ def standing(runs: Sequence[Run], rival: Run) -> Tensor:
     return (total / (2 * (squares - total.square() / graph.sizes)).clamp(min=1).sqrt()).float()
 
 
-def contested(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run) -> tuple[Tensor, Tensor]:
-    """The mask of the classes on which a rival that fits about as well differs, and each pair's share for it."""
-    source, lead = evidence.source, standing(runs, rival)
-    differs = best.differs(rival)
-    is_close = (lead > -SETTINGS.rival_margin) & (source.mean(differs.float()) > 1 - SETTINGS.agreement)
-    return differs & is_close[source.batch], (lead / SETTINGS.rival_margin).sigmoid().clamp(
-        max=0.5
-    ) * is_close
+def contested(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run) -> Tensor:
+    """For each class, the share of the confidence that goes to a rival answer that fits about as well.
+
+    That is so if the rival falls short by little beside its standard error, or beside the share of the
+    edges that even the best answer loses: real differences between two graphs are not independent.
+    """
+    source, differs = evidence.source, best.differs(rival)
+    shortfall = 1 - rival.score.edges / best.score.edges.clamp(min=1)
+    gap = torch.minimum(
+        -standing(runs, rival) / SETTINGS.rival_margin, shortfall / (1 - best.score.survival).clamp(min=1e-6)
+    )
+    is_close = (gap < 1) & (shortfall < 1 - SETTINGS.agreement) & (source.mean(differs.float()) > 0.5)
+    return ((-gap).clamp(max=0).sigmoid() * is_close)[source.batch] * differs
+
+
+def orbits(evidence: Evidence, matching: Tensor) -> Tensor:
+    """For each source node, the number of partners that would fit exactly as well as its own.
+
+    A prior or features break a symmetry of the edges only as far as they prefer one side of it, summed
+    over all the connected nodes that it moves.
+    """
+    source, target, problem = evidence.source, evidence.target, evidence.problem
+    rows, partner = source.of_node, target.of_node[matching]
+    exact = torch.maximum(evidence.symmetry[0][rows], evidence.symmetry[1][partner]).float()
+    if not evidence.given:
+        return exact
+    nodes = Classes.singletons(problem.target, evidence.kinds.target, target.num_pairs)
+    colour = stabilise([refiner(nodes)], [scramble(evidence.groups[1][target.of_node])])[0]
+    _, colour, size = colour[target.first].unique(return_inverse=True, return_counts=True)
+    moved = ((size[colour[partner]] > 1) & (matching >= 0)).nonzero()[:, 0]
+    if not len(moved):
+        return exact
+    given, rows, partner = evidence.only(*evidence.given), rows[moved], partner[moved]
+    own = torch.zeros_like(source.batch).index_copy(0, rows, colour[partner])
+    index, log_count = given.alternatives(rows, partner[:, None], Random(0, rows.device), (own, colour))
+    logits = (given.values(rows, index) * given.weights()[source.batch[rows], None]).sum(2)
+    log_others = log_count[:, 1:].logsumexp(1)
+    log_share = ((logits - logits[:, :1]).clamp(max=0) + log_count)[:, 1:].logsumexp(1) - log_others
+    is_moved = torch.zeros_like(matching, dtype=torch.bool).index_fill(0, moved, True)
+    patch = components(problem.source.links.submatrix(is_moved, is_moved))
+    others = (log_others + segment_sum(log_share.nan_to_num(0.0), patch, len(patch))[patch]).exp()
+    return exact.index_copy(0, moved, exact[moved].maximum(1 + others))
 
 
 def decisive(evidence: Evidence, matching: Tensor, is_contested: Tensor) -> Tensor:

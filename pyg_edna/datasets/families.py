@@ -1,15 +1,16 @@
 """Families of generated graphs, from trees to full correlation matrices."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import networkx as nx
 import numpy as np
 from scipy.spatial import Delaunay, KDTree
+from scipy.spatial.distance import cdist
 
 Rng = np.random.Generator
-Rebuild = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | None]]
+Rebuild = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray | None]]
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,10 @@ class Sample:
     """A graph on ``size`` nodes.
 
     Attributes:
-        points: For a graph that is built from positions, those, and ``rebuild`` the rule that builds it.
+        points: For a graph that is built from positions, those, and ``rebuild`` the rule that builds it
+            from the positions and ids of some nodes.
         mirror: Each node's mirror image, if the graph is nearly symmetric.
+        team: For each edge, a number that it shares with those that come and go with it.
     """
 
     size: int
@@ -27,6 +30,7 @@ class Sample:
     points: np.ndarray | None = None
     rebuild: Rebuild | None = None
     mirror: np.ndarray | None = None
+    team: np.ndarray | None = None
 
 
 def between(rng: Rng, low: float, high: float) -> float:
@@ -109,14 +113,14 @@ def blocks(n: int, kind: Rng, rng: Rng) -> Sample:
 
 def cliques(n: int, kind: Rng, rng: Rng) -> Sample:
     """Teams, as of authors or in protein complexes. Each is mostly drawn from near one of its members."""
-    mean, reach, edges = between(kind, 1, 5), between(kind, 4, 30), [(0, 1)]
+    mean, reach, teams = between(kind, 1, 5), between(kind, 4, 100), [[(0, 1)]]
     for centre in _popular(n, kind.uniform(0.1, 0.6), int(n * between(kind, 0.8, 3) / mean), rng):
         size = min(1 + rng.geometric(1 / (1 + mean)), 25)
         near = (centre * 7919 + rng.normal(0, reach, size).astype(int)) % n
-        edges += combinations(
-            np.where(rng.random(size) < 0.15, _popular(n, 0.6, size, rng), near).tolist(), 2
+        teams.append(
+            [*combinations(np.where(rng.random(size) < 0.15, _popular(n, 0.6, size, rng), near).tolist(), 2)]
         )
-    return Sample(n, np.array(edges))
+    return Sample(n, np.concatenate(teams), team=np.arange(len(teams)).repeat([*map(len, teams)]))
 
 
 def duplication(n: int, kind: Rng, rng: Rng) -> Sample:
@@ -138,7 +142,7 @@ def nearest(n: int, kind: Rng, rng: Rng) -> Sample:
     k, dims = int(kind.integers(3, 13)), int(between(kind, 2, 12))
     centres = kind.normal(size=(int(between(kind, 1, 8)), dims)) * kind.uniform(0, 3)
 
-    def rebuild(points: np.ndarray) -> tuple[np.ndarray, None]:
+    def rebuild(points: np.ndarray, _nodes: np.ndarray) -> tuple[np.ndarray, None]:
         near = KDTree(points).query(points, 1 + max(min(k, len(points) // 3), 1))[1][:, 1:]
         return np.column_stack([np.arange(len(points)).repeat(near.shape[1]), near.ravel()]), None
 
@@ -148,22 +152,61 @@ def nearest(n: int, kind: Rng, rng: Rng) -> Sample:
 def geometric(n: int, kind: Rng, rng: Rng) -> Sample:
     radius = (between(kind, 4, 14) / np.pi / n) ** 0.5
     return _built(
-        rng.random((n, 2)), lambda points: (KDTree(points).query_pairs(radius, output_type="ndarray"), None)
+        rng.random((n, 2)),
+        lambda points, _: (KDTree(points).query_pairs(radius, output_type="ndarray"), None),
     )
 
 
 def correlations(n: int, kind: Rng, rng: Rng) -> Sample:
     """Weighted and complete, or cut to the strongest edges."""
-    dims, share = int(between(kind, 3, 60)), kind.choice([1, 1, 0.3, 0.1])
+    dims, share = int(between(kind, 3, 60)), kind.choice([1, 1, 0.2, 0.1])
     centres = kind.normal(size=(int(between(kind, 1, 10)), dims)) * kind.uniform(0, 2)
 
-    def rebuild(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def rebuild(points: np.ndarray, _nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weight = np.corrcoef(points)[upper := np.triu_indices(len(points), 1)]
         is_kept = weight >= np.quantile(weight, 1 - share)
         return np.column_stack(upper)[is_kept], weight[is_kept]
 
-    n = min(n, 90)
+    n = min(n, 200)
     return _built(rng.normal(size=(n, dims)) + centres[rng.integers(len(centres), size=n)], rebuild)
+
+
+def wiring(n: int, kind: Rng, rng: Rng, has_sides: bool = False) -> Sample:
+    """As in a brain: counts of synapses that are drawn anew in each view, by hidden positions and types."""
+    n, dims, degree = min(n, 800), int(between(kind, 2, 10)), min(between(kind, 5, 40), n / 3)
+    types = rng.normal(size=(max(2, int(n / between(kind, 1, 4))), dims + 1))
+    points = types[rng.integers(len(types), size=n)] + between(kind, 0.03, 0.5) * rng.normal(
+        size=(n, dims + 1)
+    )
+    paired = 2 * int(n * kind.uniform(0.4, 0.5)) * has_sides
+    points[1:paired:2] = points[:paired:2]
+    points[:, 1] = (
+        kind.uniform(0.1, 1) * np.resize([1, -1], n) * (np.arange(n) < paired) if has_sides else points[:, 1]
+    )
+    mirror = np.concatenate([np.arange(paired) ^ 1, np.arange(paired, n)])
+    # Two nodes have an affinity of their own, which their mirror images share.
+    quirk = kind.uniform(0, 4) * rng.normal(size=(n, n))
+    quirk, sharpness, spread = (
+        (quirk + quirk[mirror][:, mirror]) / 2,
+        between(kind, 1, 4),
+        kind.uniform(0.1, 0.8),
+    )
+
+    def rebuild(moved: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rate = (
+            quirk[nodes][:, nodes]
+            + spread * (moved[:, :1] + moved[:, 0])
+            - sharpness * cdist(moved[:, 1:], moved[:, 1:])
+        )
+        rate = np.triu(np.exp((rate + rate.T) / 2), 1)
+        count = rng.poisson(rate * degree * between(rng, 0.7, 2) * len(nodes) / 2 / rate.sum())
+        return np.argwhere(count), count[count > 0].astype(float)
+
+    return replace(_built(points, rebuild), mirror=mirror if has_sides else None)
+
+
+def two_sided(n: int, kind: Rng, rng: Rng) -> Sample:
+    return wiring(n, kind, rng, has_sides=True)
 
 
 def mirrored(n: int, kind: Rng, rng: Rng) -> Sample:
@@ -182,7 +225,7 @@ FAMILIES: dict[str, Callable[[int, Rng, Rng], Sample]] = {
     family.__name__: family
     for family in (
         *(random, dense, regular, hubs, tree, ring, lattice, roads, blocks, cliques, duplication, bipartite),
-        *(mesh, nearest, geometric, correlations, mirrored),
+        *(mesh, nearest, geometric, correlations, wiring, two_sided, mirrored),
     )
 }
 
@@ -202,9 +245,9 @@ def _popular(n: int, power: float, shape: int | tuple[int, int], rng: Rng) -> np
 
 
 def _built(points: np.ndarray, rebuild: Rebuild) -> Sample:
-    return Sample(len(points), *rebuild(points), points, rebuild)
+    return Sample(len(points), *rebuild(points, np.arange(len(points))), points, rebuild)
 
 
-def _triangles(points: np.ndarray) -> tuple[np.ndarray, None]:
+def _triangles(points: np.ndarray, _nodes: object = None) -> tuple[np.ndarray, None]:
     faces = Delaunay(points).simplices
     return np.concatenate([faces[:, :2], faces[:, 1:], faces[:, ::2]]), None

@@ -17,7 +17,13 @@ INPUTS = ("x", "prior", "anchors", "edge_weight", "direction", "node_type", "edg
 
 
 def varied_pair(
-    family: str, size: int, inputs: Collection[str], related: bool, seed: int, noise: float = 1.0, width: int = 8
+    family: str,
+    size: int,
+    inputs: Collection[str],
+    related: bool,
+    seed: int,
+    noise: float = 1.0,
+    width: int = 8,
 ) -> PairData:
     """Two noisy views of one graph, or of two of one kind, with shuffled ids.
 
@@ -28,10 +34,14 @@ def varied_pair(
         noise: Scales the most noise that is drawn.
         width: Of ``x``.
     """
-    rng = np.random.default_rng(seed)
+    rng, related = np.random.default_rng(seed), related or family == "lattice"  # two of a kind are equal
     kind = int(rng.integers(2**31))
     samples = [_simple(FAMILIES[family](size, np.random.default_rng(kind), rng)) for _ in range(2 - related)]
-    views = _views(samples[0], samples[-1], noise, rng)
+    views = _views(
+        samples[0], samples[-1], noise * (1 + 0.4 * bool({"x", "prior", "anchors"} & {*inputs})), rng
+    )
+    if family != "correlations" and "edge_weight" not in inputs:
+        views = [(replace(view, weight=None), nodes) for view, nodes in views]
     attributes = [_attributes(samples[0], inputs, width, np.random.default_rng(kind), rng)]
     attributes += (
         attributes if related else [_attributes(samples[1], inputs, width, np.random.default_rng(kind), rng)]
@@ -61,12 +71,9 @@ def varied_pair(
 
 def _simple(sample: Sample) -> Sample:
     edges, place = np.unique(np.sort(sample.edges.reshape(-1, 2), axis=1), axis=0, return_index=True)
-    is_proper = edges[:, 0] != edges[:, 1]
-    return replace(
-        sample,
-        edges=edges[is_proper],
-        weight=None if sample.weight is None else sample.weight[place][is_proper],
-    )
+    place = place[is_proper := edges[:, 0] != edges[:, 1]]
+    weight, team = (None if each is None else each[place] for each in (sample.weight, sample.team))
+    return replace(sample, edges=edges[is_proper], weight=weight, team=team)
 
 
 def _views(first: Sample, second: Sample, noise: float, rng: Rng) -> list[tuple[Sample, np.ndarray]]:
@@ -90,19 +97,24 @@ def _views(first: Sample, second: Sample, noise: float, rng: Rng) -> list[tuple[
             graph.add_node(root := int(nodes[0]))
             nodes = np.array([*dict.fromkeys([*nx.bfs_tree(graph, root), *nodes.tolist()])])
         nodes = rng.permutation(
-            nodes[: max(4, round(sample.size * (1 - (1 + is_piece / 2) * absent * strength)))]
+            nodes[: max(4, round(sample.size * (1 - (1 + is_piece / 3) * absent * strength)))]
         )
-        if jitter and sample.points is not None and sample.rebuild is not None:
+        if (jitter or sample.weight is not None) and sample.points is not None and sample.rebuild is not None:
             points = sample.points[nodes]
             spacing = np.median(KDTree(points).query(points, 2)[0][:, 1]) / points.shape[1] ** 0.5
-            edges, weight = sample.rebuild(points + jitter * spacing * rng.normal(size=points.shape))
-            views.append((_simple(replace(sample, edges=nodes[edges], weight=weight)), nodes))
+            edges, weight = sample.rebuild(points + jitter * spacing * rng.normal(size=points.shape), nodes)
+            views.append((_simple(Sample(sample.size, nodes[edges], weight)), nodes))
             continue
-        is_kept = np.isin(sample.edges, nodes).all(1) & (rng.random(len(sample.edges)) >= loss * strength)
+        draws = (
+            rng.random(len(sample.edges))
+            if sample.team is None
+            else rng.random(sample.team.max(initial=0) + 1)[sample.team]
+        )
+        is_kept = np.isin(sample.edges, nodes).all(1) & (draws >= loss * strength)
         edges, weight = sample.edges[is_kept], None if sample.weight is None else sample.weight[is_kept]
         if weight is None and len(edges):
             edges = np.concatenate([edges, _new_edges(edges, nodes, int(gain * strength * len(edges)), rng)])
-        views.append((_simple(replace(sample, edges=edges, weight=weight)), nodes))
+        views.append((_simple(Sample(sample.size, edges, weight)), nodes))
     return views
 
 

@@ -23,6 +23,7 @@ from pyg_edna.data import Problem, Random
 from pyg_edna.datasets.families import between
 from pyg_edna.datasets.varied import varied_pair
 from pyg_edna.experiments.config import Section
+from pyg_edna.model.thinning import thinned
 from pyg_edna.sparse.segments import offsets, rank_within, segment_mean
 
 
@@ -78,9 +79,7 @@ def examples(config: Training, seed: int) -> Examples:
         aligner = METHODS[str(rng.choice(["final-p", "final-p", "moana", "edna-paper"]))]()
         inputs = [name for name, share in (("prior", 0.5), ("anchors", 0.2)) if rng.random() < share]
     noise = 1.0 if isinstance(aligner, EDNA) and aligner.consensus else 0.3
-    count = max(
-        1, int(config.nodes_per_batch / (size + 50) / (3 if family in ("dense", "correlations") else 1))
-    )
+    count = max(1, int(config.nodes_per_batch / (size + 150) / (3 if family == "dense" else 1)))
     width = int(between(rng, 1, 100))
     pairs = [
         varied_pair(
@@ -88,7 +87,10 @@ def examples(config: Training, seed: int) -> Examples:
             max(5, int(size)),
             inputs,
             rng.random() >= config.unrelated,
-            int(rng.integers(2**62)), noise, width)
+            int(rng.integers(2**62)),
+            noise,
+            width,
+        )
         for _ in range(count)
     ]
     batch = Batch.from_data_list(pairs)
@@ -100,7 +102,7 @@ def examples(config: Training, seed: int) -> Examples:
     # No input is screened, as that needs an assessor. A pair without its useless input is just a plain pair.
     solve = aligner.search if isinstance(aligner, EDNA) and aligner.consensus else aligner.solve
     with mock.patch.object(assessor, "shipped", lambda: record):
-        solution = solve(problem, Random(seed), lambda *_: None)
+        solution = solve(thinned(problem), Random(seed), lambda *_: None)
     matching, pair = solution.matching, problem.source.batch
     truth = torch.full_like(matching, -2).index_put_((batch.truth_index[0],), batch.truth_index[1])
     mirror = (batch.source_mirror + offsets(problem.target.sizes)[pair]).where(batch.source_mirror >= 0, -2)
@@ -125,7 +127,7 @@ def examples(config: Training, seed: int) -> Examples:
     )
 
 
-CONCLUSIVE = -5
+CONCLUSIVE = -3
 
 
 def joined(parts: list[Examples]) -> Examples:

@@ -47,6 +47,9 @@ class Run:
             Candidates.mix([first.beliefs, second.beliefs], torch.stack([share, 1 - share]), SETTINGS.width),
         )
 
+    def agrees(self, other: "Run") -> Tensor:
+        return self.beliefs.best()[0] == other.beliefs.best()[0]
+
     def differs(self, other: "Run") -> Tensor:
         """The mask of the classes for which both runs have a likely partner, but not the same."""
         (first, belief), (second, other_belief) = self.beliefs.best(), other.beliefs.best()
@@ -54,7 +57,12 @@ class Run:
 
 
 def infer(
-    model: Model, seeds: Tensor, groups: Groups, random: Random, report: Callable[[float], None]
+    model: Model,
+    seeds: Tensor,
+    groups: Groups,
+    random: Random,
+    max_steps: int,
+    report: Callable[[float], None],
 ) -> tuple[Run, dict[str, Any]]:
     """The run that grows from the candidates ``seeds``, which were drawn within ``groups``, and its log."""
     evidence, is_faint = _sharpened(model.evidence, seeds, groups, random)
@@ -63,7 +71,7 @@ def infer(
     progress, is_open = torch.zeros_like(source.num_nodes), torch.ones_like(is_faint)
     # The log-odds of lead that each row can spare, and the price of its partner when it was last updated.
     slack, paid = torch.full_like(source.degree, -torch.inf), torch.zeros_like(source.degree)
-    for number in range(SETTINGS.max_steps):
+    for number in range(max_steps):
         conditions = Conditions.estimate(model, state, progress, is_faint, blind=number == 0)
         in_doubt = (slack <= 0) | (state.price[state.partner] > paid + SETTINGS.tolerance)
         rows, change = (in_doubt & is_open[source.batch]).nonzero()[:, 0], torch.zeros_like(progress)
@@ -78,7 +86,7 @@ def infer(
             change = segment_sum(moved, source.batch[rows], source.num_pairs)
         matched = source.total(state.belief.sum(1))
         changes.append(float((change := change / matched.clamp(min=1)).mean()))
-        report(len(changes) / SETTINGS.max_steps)
+        report(len(changes) / max_steps)
         if not (is_open := (progress < 1) | (change >= SETTINGS.tolerance)).any():
             break
         settled = matched / torch.minimum(source.num_nodes, evidence.target.num_nodes)
@@ -106,7 +114,7 @@ def _sharpened(evidence: Evidence, seeds: Tensor, groups: Groups, random: Random
     """Where all nodes look alike, beliefs are too faint to harden early, and must be helped to catch on."""
     source, signature = evidence.source, evidence.potentials[SIGNATURE]
     first = torch.ones_like(source.num_nodes)
-    rows = evidence.rows[:: 1 + len(source) // (SETTINGS.large_sample * source.num_pairs)]
+    rows = evidence.rows[:: 1 + len(source) // (SETTINGS.sample * source.num_pairs)]
     index, log_count = evidence.alternatives(rows, seeds[rows], random, groups)
     values, pair = evidence.values(rows, index), source.batch[rows]
     for _ in range(SETTINGS.sharpenings):

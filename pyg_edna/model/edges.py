@@ -46,14 +46,14 @@ class EdgeTerm(torch.nn.Module):
         survival_logit: The log-odds that an edge survives, until the beliefs say otherwise.
         inverse_temperature: At the start of a run, since beliefs that harden early stay wrong; at its
             end; and at the end for an exact copy.
-        discount: At the end of a run, for a copy that has lost edges at random. It starts at 1.
+        discount: A factor on the discount at the end of a run. That is less for a copy, exact or not.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.survival_logit = _parameter(math.log(5))
         self.inverse_temperature = _parameter([0.3, 0.7, 1.1])
-        self.discount = _parameter(0.7)
+        self.discount = _parameter(1.0)
 
     def forward(
         self, evidence: Evidence, leaders: Leaders | None, progress: Tensor, is_faint: Tensor

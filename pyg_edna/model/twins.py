@@ -42,14 +42,7 @@ class Classes:
 
     @classmethod
     def of(cls, graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Classes:
-        """Twins have the same ``colour`` and the same neighbours, apart from each other."""
-        links, n = graph.links, graph.num_nodes
-        name = random.integers(2**62, n)
-        apart = links.with_value(scramble(name[links.col] + kind)).sum() + scramble(colour + random.seed())
-        # Adjacent twins agree once each counts itself as its own neighbour, by its commonest kind of edge.
-        commonest = kind.bincount(minlength=1).argmax()
-        _, place, counts = apart.unique(return_inverse=True, return_counts=True)
-        key = apart.where(counts[place] > 1, apart + scramble(name + commonest))
+        links, n, key = graph.links, graph.num_nodes, twin_keys(graph, kind, colour, random)
         shuffle = random.permutation(n)
         members = shuffle[key[shuffle].argsort(stable=True)]
         if n > CACHED_NODES:
@@ -128,6 +121,16 @@ class Classes:
 
     def neighbor_mean(self, per_node: Tensor) -> Tensor:
         return (self.adj @ per_node) / self.degree.clamp(min=1)
+
+
+def twin_keys(graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Tensor:
+    """A hash that twins share: they have the same ``colour`` and the same neighbours, apart from each other."""
+    links, name = graph.links, random.integers(2**62, graph.num_nodes)
+    apart = links.with_value(scramble(name[links.col] + kind)).sum() + scramble(colour + random.seed())
+    # Adjacent twins agree once each counts itself as its own neighbour, by its commonest kind of edge.
+    commonest = kind.bincount(minlength=1).argmax()
+    _, place, counts = apart.unique(return_inverse=True, return_counts=True)
+    return apart.where(counts[place] > 1, apart + scramble(name + commonest))
 
 
 def _region(links: Csr, key: Tensor) -> Tensor:

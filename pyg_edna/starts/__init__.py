@@ -2,7 +2,7 @@
 
 from pyg_edna.starts.base import Proposal, Start
 from pyg_edna.starts.isomorphism import isomorphism
-from pyg_edna.starts.restarts import repair, restart
+from pyg_edna.starts.restarts import flawless, repair, restart
 from pyg_edna.starts.rival import rival
 from pyg_edna.starts.signatures import refitted, signatures
 from pyg_edna.starts.trees import tree_counts
@@ -10,6 +10,7 @@ from pyg_edna.starts.trees import tree_counts
 __all__ = [
     "Proposal",
     "Start",
+    "flawless",
     "isomorphism",
     "refitted",
     "repair",

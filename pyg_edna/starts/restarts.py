@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 
 from pyg_edna.inference import Run
 from pyg_edna.inference.select import blend
@@ -16,14 +17,22 @@ def restart(model: Model, runs: Sequence[Run]) -> Proposal:
 
     Regions that the first run conserved without a flaw are kept, if they are too large to be luck.
     """
-    evidence, (partner, belief), score = model.evidence, runs[0].beliefs.best(), runs[0].score
-    source, flaws = evidence.source, ((score.conserved < 1) | (belief <= 0.5)).float()
+    evidence, (is_flawless, is_large) = model.evidence, flawless(model, runs[0])
+    rows = (is_flawless & is_large[evidence.source.batch] | evidence.pinned).nonzero()[:, 0]
+    settled = torch.stack([rows, runs[0].beliefs.best()[0][rows]])
+    return Proposal(settled=settled if is_large.any() else None, perturbed=True)
+
+
+def flawless(model: Model, run: Run) -> tuple[Tensor, Tensor]:
+    """The classes with no lost edge and no node in doubt nearby, and the pairs in which luck cannot explain them."""
+    source, flaws = (
+        model.evidence.source,
+        ((run.score.conserved < 1) | (run.beliefs.best()[1] <= 0.5)).float(),
+    )
     for _ in range(SETTINGS.hops):
         flaws += source.adj @ flaws
     share = source.total((flaws == 0) * source.degree.sign()) / source.total(source.degree.sign())
-    is_ground = (share >= 1 - SETTINGS.agreement) & (score.surprise > 1)
-    rows = ((flaws == 0) | evidence.pinned).nonzero()[:, 0]
-    return Proposal(settled=torch.stack([rows, partner[rows]]) if is_ground.all() else None, perturbed=True)
+    return flaws == 0, (share >= 1 - SETTINGS.agreement) & (run.score.surprise > 1)
 
 
 def repair(model: Model, runs: Sequence[Run]) -> Proposal:

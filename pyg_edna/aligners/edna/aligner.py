@@ -17,7 +17,7 @@ from pyg_edna.aligners.edna.heat import Heat
 from pyg_edna.aligners.edna.screen import patterns, useless_inputs
 from pyg_edna.aligners.edna.search import Search
 from pyg_edna.baselines import BASELINES, Baseline, Signature
-from pyg_edna.confidence.assess import audit, conclude
+from pyg_edna.confidence.assess import audit
 from pyg_edna.data import Problem, Random, Solution
 from pyg_edna.data.checks import check_choice, check_count, check_share
 from pyg_edna.inference import compete
@@ -25,6 +25,7 @@ from pyg_edna.inference.matching import match_classes, node_candidates
 from pyg_edna.model import Evidence, Model, Potential
 from pyg_edna.model.fit import refit
 from pyg_edna.model.terms import Structure
+from pyg_edna.model.thinning import thinned
 from pyg_edna.nn import HeatDiffusion
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, Csr
@@ -125,7 +126,9 @@ class EDNA(Aligner):
 
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         problem = self._with_baseline(problem, random, progress)
-        return (self._screened if self.consensus else self._rerank)(problem, random, progress)
+        if not self.consensus:
+            return self._rerank(problem, random, progress)
+        return self._screened(thinned(problem), random, progress)
 
     @torch.no_grad()
     def fit(self, pairs: Iterable[Data], seed: int = 0) -> list[dict[str, Any]]:
@@ -234,8 +237,9 @@ class EDNA(Aligner):
     def _screened(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         """The search, with each pair's useless inputs left out as if they had never been given."""
 
-        def solve(part: Problem) -> Solution:
-            return self.search(part, random.restarted(), progress)
+        def solve(part: Problem, is_quick: bool = False) -> Solution:
+            search, flipped = self._begun(part, random.restarted(), progress)
+            return search.solution(flipped) if is_quick else self._finished(part, search, flipped, progress)
 
         search, flipped = self._begun(problem, random, progress)
         useless, whole = useless_inputs(
@@ -275,8 +279,7 @@ class EDNA(Aligner):
         split = split and bool(is_hard.any() and not is_hard.all())
         if is_hard.any() and not split:
             search.widen(self.effort)
-        solution = conclude(search.model.evidence, search.best(), search.runs, search.rival, flipped)
-        solution = replace(solution, history=search.history)
+        solution = search.solution(flipped)
         if not split:
             return solution
         return solution.updated(

@@ -26,14 +26,14 @@ Masks = dict[str, Tensor]
 
 
 def useless_inputs(
-    evidence: Evidence, first: Run, flipped: bool, solve: Callable[[Problem], Solution], random: Random
+    evidence: Evidence, first: Run, flipped: bool, solve: Callable[[Problem, bool], Solution], random: Random
 ) -> tuple[Masks, Solution | None]:
     """For each input that is refuted in some pair, the mask of those pairs.
 
     Args:
         first: A run with every input.
         flipped: Whether the evidence has the user's target as its source.
-        solve: Aligns a problem as it is.
+        solve: Aligns a problem as it is; if asked, with its first runs only.
 
     Returns:
         Those masks, and the solution of the whole problem without those inputs, if it was made on the way.
@@ -54,18 +54,21 @@ def useless_inputs(
     useless, whole = {name: torch.zeros_like(is_large) for name in doubtful}, None
     for names, pairs in patterns(doubtful):
         part = (problem if pairs.all() else problem.select(pairs)).without(names)
-        plain = solve(part.flipped() if flipped else part)
-        found = Overlay(part.target, part.source, plain.matching).inverse if flipped else plain.matching
-        matching = first.matching.clone()
         rows, targets = (pairs[graph.batch].nonzero()[:, 0] for graph in (problem.source, problem.target))
-        matching[rows] = targets[found].where(found >= 0, -1)
+        for is_quick in (
+            True,
+            False,
+        ):  # one run is enough to show that an input helps, but not that it does not
+            plain = solve(part.flipped() if flipped else part, is_quick)
+            found = Overlay(part.target, part.source, plain.matching).inverse if flipped else plain.matching
+            matching = first.matching.index_copy(0, rows, targets[found].where(found >= 0, -1))
+            helps = {name: _gain(evidence, name, matching, random) > SETTINGS.significance for name in names}
+            if all(mask[pairs].all() for mask in helps.values()):
+                break
         # Where the edges allow several answers, the input may have chosen another that fits as well.
         fits = first.score.presence >= SETTINGS.conclusive**2 * Score(evidence, matching).presence
         for name in names:
-            helps = (_gain(evidence, name, matching, random) > SETTINGS.significance) | (
-                fits & is_decisive[name]
-            )
-            useless[name][pairs] = plain.better_than_chance & ~helps[pairs]
+            useless[name][pairs] = plain.better_than_chance & ~(helps[name] | fits & is_decisive[name])[pairs]
         whole = plain if pairs.all() and all(useless[name].all() for name in names) else None
     return {name: mask for name, mask in useless.items() if mask.any()}, whole
 

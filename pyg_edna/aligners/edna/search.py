@@ -10,7 +10,8 @@ from torch import Tensor
 
 from pyg_edna import starts
 from pyg_edna.aligners.base import Progress
-from pyg_edna.data import Random
+from pyg_edna.confidence.assess import conclude
+from pyg_edna.data import Random, Solution
 from pyg_edna.data.alignment import SURE
 from pyg_edna.inference import Run, infer
 from pyg_edna.inference.select import blend, is_conclusive
@@ -20,6 +21,7 @@ from pyg_edna.model.fit import refit
 from pyg_edna.model.terms import even_odds
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates
+from pyg_edna.sparse.segments import rank_within, segment_mean
 
 AddHeat = Callable[[Evidence, Candidates, Tensor | None], Evidence]
 
@@ -61,17 +63,19 @@ class Search:
                     return
                 self._try(start)
 
-    def best(self) -> Run:
-        return (
-            self.runs[0] if len(self.runs) == 1 else Run.of(self.model, blend(self.model.evidence, self.runs))
-        )
+    def solution(self, flipped: bool) -> Solution:
+        evidence = self.model.evidence
+        best = self.runs[0] if len(self.runs) == 1 else Run.of(self.model, blend(evidence, self.runs))
+        return replace(conclude(evidence, best, self.runs, self.rival, flipped), history=self.history)
 
     def _further_starts(self, effort: float) -> Iterator[starts.Start]:
         yield from (starts.isomorphism, starts.tree_counts, starts.restart)
         count = 0 if effort <= 1 and self._is_confirmed() else SETTINGS.runs * effort
-        if count and starts.restart(self.model, self.runs).settled is not None:
+        if not count and self._has_distinct_hubs():
+            return
+        if count and starts.flawless(self.model, self.runs[0])[1].all():  # little is left to search
             count /= 2
-        yield from [starts.restart] * (math.ceil(count) - 2) + [starts.rival] + [starts.repair] * int(count)
+        yield from [starts.restart] * (math.ceil(count) - 1) + [starts.rival] + [starts.repair] * int(count)
 
     def _is_confirmed(self) -> bool:
         """Whether the last run repeats a strong one's sure matches, with no weights left to fit."""
@@ -82,9 +86,18 @@ class Search:
         is_plain = not (evidence.is_fitted or evidence.pinned.any())
         return is_plain and bool((agrees & (SETTINGS.luck * runs[0].score.surprise > 1)).all())
 
+    def _has_distinct_hubs(self) -> bool:
+        """Whether most hubs' partners are their likeliest candidates, as no mirror image would leave them."""
+        evidence, source = self.model.evidence, self.model.evidence.source
+        hubs = (rank_within(source.batch, source.degree) < 4 * SETTINGS.width).nonzero()[:, 0]
+        rivals, partner = self.seeds.index[hubs], self.runs[0].beliefs.best()[0][hubs, None]
+        likeness = evidence.potentials[SIGNATURE].values(hubs, torch.cat([partner, rivals], dim=1))
+        is_first = (likeness[:, 0] >= likeness.amax(1)).float()
+        return bool((segment_mean(is_first, source.batch[hubs], source.num_pairs) > 2 / 3).all())
+
     def _try(self, start: starts.Start) -> None:
         if (proposal := start(self.model, self.runs)) is None:
-            return None
+            return
         name, evidence = start.__name__.replace("_", " "), self.model.evidence
         self.progress(name, 0.0)
         if self.runs and (evidence.is_fitted or evidence.pinned.any()):
@@ -95,7 +108,7 @@ class Search:
             evidence = evidence.including(
                 {f"hints: {name}": Potential.hint(proposal.hints, even_odds(evidence.problem))}
             )
-        run, log = self._run(name, _perturbed(evidence, proposal.perturbed, self.random), proposal.settled)
+        run, log = self._run(name, _perturbed(evidence, proposal.perturbed, self.random), proposal)
         self.history["runs"].append({"name": name} | log)
         if proposal.is_rival:
             self._add_rival(run)
@@ -111,14 +124,18 @@ class Search:
         former = self.runs[int(best.mode().values)]
         is_other = source.mean(former.differs(run).float()) > 1 - SETTINGS.agreement
         wins = is_other & (run.score.edges > edges.amax(0))
+        is_nearer = [
+            source.total(other.agrees(run).float()) > source.total(other.agrees(former).float())
+            for other in self.runs
+        ]
+        outside = [is_other & (near != wins) for near in is_nearer] + [is_other & ~wins]
         self.runs = [
-            *(replace(other, is_outside=wins) for other in self.runs),
-            replace(run, is_outside=is_other & ~wins),
+            replace(each, is_outside=mask) for each, mask in zip([*self.runs, run], outside, strict=True)
         ]
         self.rival = Run.either(self.model, wins, former, run)
 
-    def _run(self, name: str, evidence: Evidence, settled: Tensor | None) -> tuple[Run, dict[str, Any]]:
-        groups = evidence.groups
+    def _run(self, name: str, evidence: Evidence, proposal: starts.Proposal) -> tuple[Run, dict[str, Any]]:
+        groups, settled = evidence.groups, proposal.settled
         if settled is None:
             self.seeds = evidence.candidates(self.num_seeds)
         else:  # each settled pair starts in a group of its own, which leaves the rest to seek among the rest
@@ -135,6 +152,7 @@ class Search:
             seeds.index,
             groups,
             self.random,
+            SETTINGS.max_steps // (1 + proposal.is_rival),
             lambda done: self.progress(name, done),
         )
 
