@@ -48,7 +48,7 @@ _HOMES = {
     "predict_edges": "analysis",
     "merged_network": "analysis",
 }
-_MODULES = ("baselines", "datasets", "io", "metrics", "nn", "transforms", "viz")
+_MODULES = ("baselines", "datasets", "io", "metrics", "model", "nn", "transforms", "viz")
 
 
 def __getattr__(name: str) -> Any:

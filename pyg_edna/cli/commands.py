@@ -195,6 +195,28 @@ def run(config: Path, output: Path | None, data: Path) -> None:
 
 
 @main.command()
+@click.option("--quick", is_flag=True, help="Fewer and smaller pairs.")
+@click.option("--plot", type=OUTPUT, help="Also write a reliability diagram for each family: .png.")
+@plain_messages()
+def gate(quick: bool, plot: Path | None) -> None:
+    """Score accuracy and calibration on generated families, and fail if they fall short."""
+    from pyg_edna.experiments.gate import run_gate
+
+    run_gate(quick, plot, click.echo)
+
+
+@main.command()
+@click.argument("config", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, required=True, help="Where to write the weights: .npz.")
+@plain_messages()
+def calibrate(config: Path, output: Path) -> None:
+    """Train the assessor of confidence on generated pairs, as CONFIG says. For developers."""
+    from pyg_edna.experiments.training import rebuild
+
+    rebuild(config, output, click.echo)
+
+
+@main.command()
 @click.option("--nodes", type=click.IntRange(2), default=2000, show_default=True)
 @click.option(
     "--noise", type=click.FloatRange(0, 1), default=0.1, show_default=True, help="Share of edges lost."

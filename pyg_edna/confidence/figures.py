@@ -15,11 +15,11 @@ from pyg_edna.inference import Run
 from pyg_edna.inference.select import counted, is_conclusive
 from pyg_edna.model import Evidence
 from pyg_edna.settings import SETTINGS
-from pyg_edna.sparse import Csr
+from pyg_edna.sparse import Csr, kernels
+from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.components import components
 from pyg_edna.sparse.segments import segment_mean, segment_sum
 
-NUM_ALTERNATIVES = 2
 
 
 class Figures(NamedTuple):
@@ -48,20 +48,22 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     agreement, least = (each * say).sum(0) / say.sum(0), (each + 1 - say).amin(0)
     others = best.beliefs.take(source.of_node)
     others = replace(others, index=others.index.where(others.index != partner[:, None], -1))
-    others = others.with_score(others.score).top(NUM_ALTERNATIVES)
+    others = others.with_score(others.score).top(2)
     # A rival that failed says nothing about single matches.
     has_rival = (rival or best).score.edges > SETTINGS.agreement * score.edges
     returned = belief(rival or best).where(has_rival[graph.batch], own)
     dissent = ((rival or best).beliefs.best()[1][source.of_node] - returned) * has_rival[graph.batch]
     degree, kept = graph.links.counts.float(), graph.links.with_value(score.kept.float()).sum()
     partner_degree = evidence.problem.target.links.counts[best.matching] * is_matched
-    margin = kept - _kept_by_others(evidence, best.matching, others.index)
+    other_kept, other_degree = _look_alike(evidence, best.matching)
+    margin = kept - other_kept
+    likeness = other_kept * (degree + partner_degree) / (kept * (degree + other_degree)).clamp(min=1)
     agreed = (agreement > 0.5) & ~conclusive[graph.batch]
     patch, cohesion = _patches(graph.links, score.kept, agreed)
     twins = torch.maximum(source.size[source.of_node], evidence.target.size[partner]).float()
 
     regional = [own, agreement, kept / degree.clamp(min=1), kept / partner_degree.clamp(min=1)]
-    regional += [evidence.pinned[source.of_node].float(), (margin > 0).float()]
+    regional += [evidence.pinned[source.of_node].float(), likeness.clamp(max=2)]
     pooled = [*regional, least, returned, dissent, clustering(graph), shared - twins.log(), cohesion]
     pooled += [is_matched.float(), (agreement > 0.9).float(), *_given(evidence, partner, others.index)]
     single = [
@@ -72,7 +74,7 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
         partner_degree.log1p(),
         kept.log1p(),
     ]
-    single += [score.by_node.asinh(), margin.asinh(), twins.log(), patch]
+    single += [score.by_node.asinh(), margin.asinh(), (margin / (kept + 1).sqrt()).asinh(), twins.log(), patch]
     spread = [torch.stack(regional, dim=1)]
     for _ in range(4):
         spread.append(neighbor_mean(graph, spread[-1]))
@@ -114,16 +116,20 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     return Figures(nodes.nan_to_num(0.0), pairs.nan_to_num(0.0))
 
 
-def _kept_by_others(evidence: Evidence, matching: Tensor, others: Tensor) -> Tensor:
-    """The most edges that a node would conserve with one of the ``others`` in place of its partner."""
-    links, most = evidence.problem.source.links, torch.zeros_like(matching, dtype=torch.float32)
-    for other in others.T:
-        # The other partners count as further nodes. A neighbour that holds one would swap.
-        moved = torch.cat([matching, evidence.target.first[other].where(other >= 0, -1)])
-        ends = links.col.where(matching[links.col] != moved[len(matching) + links.row], links.row)
-        is_kept = images(len(matching) + links.row, ends, moved, evidence.problem.target.links) >= 0
-        most = most.maximum(links.with_value(is_kept.float()).sum())
-    return most
+def _look_alike(evidence: Evidence, matching: Tensor) -> tuple[Tensor, Tensor]:
+    """The edges that each node would conserve with the best other target, taken or not, and that target's degree."""
+    links, target = evidence.problem.source.links, evidence.problem.target.links
+    partners = matching[links.col]
+    heard = Csr(links.ptr, partners, links.value, target.num_rows).keep(partners >= 0)
+    # A hub is next to everything, so each of a target's edges costs a part of one that is conserved.
+    cost, none = SETTINGS.redundancy * target.counts.float(), links.value.new_empty(0, 0)
+    groups = evidence.groups[0][evidence.source.of_node], evidence.groups[1][evidence.target.of_node]
+    space = kernels.Space(none.view(len(matching), 0), none.view(len(cost), 0), [0], none.view(len(matching), 0), *groups)
+    held = matching[:, None]
+    shunned = torch.full_like(held, -2 * len(cost), dtype=torch.float32)
+    index, score, _ = kernels.top_product(heard, split_hubs(target, SETTINGS.reach)[0], 1, held, shunned, -cost, space, torch.inf)
+    is_other = (index[:, 0] >= 0) & (index[:, 0] != matching)
+    return (score[:, 0] + cost[index[:, 0]]).where(is_other, 0), target.counts[index[:, 0]] * is_other
 
 
 def _patches(links: Csr, kept: Tensor, agreed: Tensor) -> tuple[Tensor, Tensor]:

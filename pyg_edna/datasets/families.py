@@ -60,7 +60,7 @@ def hubs(n: int, kind: Rng, rng: Rng) -> Sample:
             nx.powerlaw_cluster_graph(n, min(int(between(kind, 2, 9)), n // 2), kind.random(), _seed(rng))
         )
     return Sample(
-        n, _popular(n, kind.uniform(0.3, 0.9), (int(n * min(between(kind, 3, 24), n / 2) / 2), 2), rng)
+        n, _popular(n, kind.uniform(0.3, 0.9), (int(n * min(between(kind, 3, 36), n / 2) / 2), 2), rng)
     )
 
 
@@ -173,9 +173,9 @@ def correlations(n: int, kind: Rng, rng: Rng) -> Sample:
 
 def wiring(n: int, kind: Rng, rng: Rng, has_sides: bool = False) -> Sample:
     """As in a brain: counts of synapses that are drawn anew in each view, by hidden positions and types."""
-    n, dims, degree = min(n, 800), int(between(kind, 2, 10)), min(between(kind, 5, 40), n / 3)
+    n, dims, degree = min(n, 800), int(between(kind, 2, 10)), min(between(kind, 6, 50), n / 3)
     types = rng.normal(size=(max(2, int(n / between(kind, 1, 4))), dims + 1))
-    points = types[rng.integers(len(types), size=n)] + between(kind, 0.03, 0.5) * rng.normal(
+    points = types[rng.integers(len(types), size=n)] + between(kind, 0.02, 0.4) * rng.normal(
         size=(n, dims + 1)
     )
     paired = 2 * int(n * kind.uniform(0.4, 0.5)) * has_sides
@@ -185,21 +185,14 @@ def wiring(n: int, kind: Rng, rng: Rng, has_sides: bool = False) -> Sample:
     )
     mirror = np.concatenate([np.arange(paired) ^ 1, np.arange(paired, n)])
     # Two nodes have an affinity of their own, which their mirror images share.
-    quirk = kind.uniform(0, 4) * rng.normal(size=(n, n))
-    quirk, sharpness, spread = (
-        (quirk + quirk[mirror][:, mirror]) / 2,
-        between(kind, 1, 4),
-        kind.uniform(0.1, 0.8),
-    )
+    quirk = between(kind, 0.03, 0.6) * rng.normal(size=(n, n))
+    quirk, spread, synapses, drift = quirk + quirk[mirror][:, mirror], kind.uniform(0.2, 0.9), between(kind, 2, 10), kind.uniform(0, 0.15)
 
     def rebuild(moved: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rate = (
-            quirk[nodes][:, nodes]
-            + spread * (moved[:, :1] + moved[:, 0])
-            - sharpness * cdist(moved[:, 1:], moved[:, 1:])
-        )
-        rate = np.triu(np.exp((rate + rate.T) / 2), 1)
-        count = rng.poisson(rate * degree * between(rng, 0.7, 2) * len(nodes) / 2 / rate.sum())
+        moved = moved + drift * rng.normal(size=moved.shape)  # no two animals are alike
+        rank = (cdist(moved[:, 1:], moved[:, 1:]) + quirk[nodes][:, nodes]).argsort(1).argsort(1)
+        rate = np.exp(-rank / (degree / 4 * np.exp(spread * moved[:, :1].clip(-2, 2))))
+        count = rng.poisson(np.triu(rate + rate.T, 1) * synapses * between(rng, 0.4, 1))
         return np.argwhere(count), count[count > 0].astype(float)
 
     return replace(_built(points, rebuild), mirror=mirror if has_sides else None)

@@ -53,7 +53,7 @@ def varied_pair(
 
     truth, shape = pairs(np.arange(samples[0].size)), (len(views[0][1]), len(views[1][1]))
     given = truth if related else np.stack([rng.permutation(n)[: min(shape)] for n in shape])
-    anchors = rng.permutation(given.T).T[:, : int(np.ceil(between(rng, 0.003, 0.3) * given.shape[1]))]
+    anchors = rng.permutation(given.T).T[:, : int(np.ceil(between(rng, 0.01, 0.35) * given.shape[1]))]
     pair = PairData.from_graphs(
         graphs[0],
         graphs[1],
@@ -81,9 +81,9 @@ def _views(first: Sample, second: Sample, noise: float, rng: Rng) -> list[tuple[
     loss, gain, absent, jitter = (
         noise * between(rng, *limits) * (rng.random() < chance)
         for limits, chance in (
-            ((0.02, 0.65), 0.8),
+            ((0.04, 0.65), 0.85),
             ((0.03, 0.6), 0.3),
-            ((0.03, 0.5), 0.35),
+            ((0.04, 0.55), 0.4),
             ((0.05, 1.5), 0.7),
         )
     )

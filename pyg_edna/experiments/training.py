@@ -71,15 +71,16 @@ def examples(config: Training, seed: int) -> Examples:
     rng, shares = np.random.default_rng(seed), np.array(list(config.families.values()))
     family, size = (
         str(rng.choice(list(config.families), p=shares / shares.sum())),
-        between(rng, *config.sizes),
+        max(between(rng, *config.sizes) for _ in range(2 - (seed % 3 == 0))),
     )
     inputs = [name for name, share in config.inputs.items() if rng.random() < share]
+    inputs += ["edge_weight"] * (family in ("wiring", "two_sided") and rng.random() < 0.5)
     aligner: Any = EDNA(effort=rng.choice([0, 1, 1, 1, 1, 1]))
     if rng.random() < config.other_methods and family != "correlations":
         aligner = METHODS[str(rng.choice(["final-p", "final-p", "moana", "edna-paper"]))]()
         inputs = [name for name, share in (("prior", 0.5), ("anchors", 0.2)) if rng.random() < share]
     noise = 1.0 if isinstance(aligner, EDNA) and aligner.consensus else 0.3
-    count = max(1, int(config.nodes_per_batch / (size + 150) / (3 if family == "dense" else 1)))
+    count = max(1, int(config.nodes_per_batch / (size + 200) / (3 if family == "dense" else 1)))
     width = int(between(rng, 1, 100))
     pairs = [
         varied_pair(

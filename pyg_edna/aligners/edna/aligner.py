@@ -229,9 +229,9 @@ class EDNA(Aligner):
         )
         if settled is None and not is_guess:  # known pairs are fit to weigh every potential
             return evidence.including(fitted.potentials)
-        # Anchors that the baseline guessed repeat what it said.
+        # Anchors that the baseline guessed repeat what it said, so the two share one voice at first.
         return evidence.including(
-            {"heat": replace(fitted.potentials["heat"], first=SETTINGS.redundancy if is_guess else 1.0)}
+            {"heat": replace(fitted.potentials["heat"], first=0.5 if is_guess else 1.0)}
         )
 
     def _screened(self, problem: Problem, random: Random, progress: Progress) -> Solution:

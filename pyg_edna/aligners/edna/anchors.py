@@ -49,5 +49,5 @@ def by_threshold(evidence: Evidence, candidates: Candidates, share: float, rando
 def split(pairs: Tensor, random: Random) -> tuple[Tensor, Tensor]:
     """The paper's anchor set and training set."""
     pairs = pairs[:, random.permutation(pairs.size(1))]
-    num_training = int(SETTINGS.held_out * min(pairs.size(1), SETTINGS.sample))
+    num_training = int(SETTINGS.held_out * min(pairs.size(1), 2 * SETTINGS.sample))
     return pairs[:, num_training:], pairs[:, :num_training]
