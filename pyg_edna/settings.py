@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field's comment gives its reason. ``benchmarks/constants.py`` measures what changing one costs."""
+    """Each field's comment gives its reason."""
 
     # The model
     degree_offset: float = 0.15  # of the mean, so that one lost edge moves no signature far

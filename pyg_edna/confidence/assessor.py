@@ -61,6 +61,15 @@ class Assessor(torch.nn.ModuleDict):
 
         return by_blocks(judged, figures.nodes, batch)[0], self["pairs"](figures.pairs).sigmoid().mean(0)
 
+    @classmethod
+    def load(cls, path: Path) -> "Assessor":
+        heads: dict[str, dict[str, Tensor]] = {}
+        with np.load(path, allow_pickle=False) as arrays, torch.inference_mode(False):
+            for key, value in arrays.items():
+                head, _, name = key.split(".")
+                heads.setdefault(head, {})[name] = torch.from_numpy(value)
+            return cls({head: Ensemble(own) for head, own in heads.items()})
+
     def save(self, path: Path) -> None:
         with drafted(path) as draft, draft.open("wb") as file:
             np.savez_compressed(file, **{name: value.numpy() for name, value in self.state_dict().items()})
@@ -68,9 +77,4 @@ class Assessor(torch.nn.ModuleDict):
 
 @cache
 def shipped() -> Assessor:
-    heads: dict[str, dict[str, Tensor]] = {}
-    with np.load(WEIGHTS, allow_pickle=False) as arrays, torch.inference_mode(False):
-        for key, value in arrays.items():
-            head, _, name = key.split(".")
-            heads.setdefault(head, {})[name] = torch.from_numpy(value)
-        return Assessor({head: Ensemble(own) for head, own in heads.items()})
+    return Assessor.load(WEIGHTS)

@@ -33,7 +33,7 @@ def stands_alone(problem: Problem, name: str) -> Tensor:
 
 
 def conservation(problem: Problem, pairs: Tensor) -> Tensor:
-    """For each pair of graphs, minus the log of the chance that ``pairs`` conserve so many edges by their degrees."""
+    """For each pair of graphs, minus the log chance that ``pairs`` conserve so many edges by degree."""
     source, target = problem.source.links, problem.target.links
     if not pairs.numel():
         return source.value.new_zeros(problem.num_pairs)
@@ -64,7 +64,7 @@ def _is_blind(problem: Problem, pairs: Tensor) -> Tensor:
 
 
 def _by_features(problem: Problem, left: Tensor, right: Tensor, random: Random) -> tuple[Candidates, Tensor]:
-    """Each source's nearest targets, and the pairs whose nodes are nearer to one than to any of their own graph.
+    """Each source's nearest targets, and the pairs whose nodes lie nearer to those than to each other.
 
     In two samples of one population, a node's nearest neighbour is as likely to be on either side.
     """

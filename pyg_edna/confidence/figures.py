@@ -10,16 +10,14 @@ from torch import Tensor
 from pyg_edna.baselines.signature import clustering, neighbor_mean
 from pyg_edna.confidence.chance import conservation
 from pyg_edna.confidence.rivals import standing
-from pyg_edna.data.overlay import images
 from pyg_edna.inference import Run
 from pyg_edna.inference.select import counted, is_conclusive
 from pyg_edna.model import Evidence
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr, kernels
-from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.components import components
+from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.segments import segment_mean, segment_sum
-
 
 
 class Figures(NamedTuple):
@@ -74,7 +72,13 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
         partner_degree.log1p(),
         kept.log1p(),
     ]
-    single += [score.by_node.asinh(), margin.asinh(), (margin / (kept + 1).sqrt()).asinh(), twins.log(), patch]
+    single += [
+        score.by_node.asinh(),
+        margin.asinh(),
+        (margin / (kept + 1).sqrt()).asinh(),
+        twins.log(),
+        patch,
+    ]
     spread = [torch.stack(regional, dim=1)]
     for _ in range(4):
         spread.append(neighbor_mean(graph, spread[-1]))
@@ -117,23 +121,27 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
 
 
 def _look_alike(evidence: Evidence, matching: Tensor) -> tuple[Tensor, Tensor]:
-    """The edges that each node would conserve with the best other target, taken or not, and that target's degree."""
+    """The edges that each node would conserve with the best other target, taken or not, and its degree."""
     links, target = evidence.problem.source.links, evidence.problem.target.links
     partners = matching[links.col]
     heard = Csr(links.ptr, partners, links.value, target.num_rows).keep(partners >= 0)
     # A hub is next to everything, so each of a target's edges costs a part of one that is conserved.
     cost, none = SETTINGS.redundancy * target.counts.float(), links.value.new_empty(0, 0)
     groups = evidence.groups[0][evidence.source.of_node], evidence.groups[1][evidence.target.of_node]
-    space = kernels.Space(none.view(len(matching), 0), none.view(len(cost), 0), [0], none.view(len(matching), 0), *groups)
+    space = kernels.Space(
+        none.view(len(matching), 0), none.view(len(cost), 0), [0], none.view(len(matching), 0), *groups
+    )
     held = matching[:, None]
     shunned = torch.full_like(held, -2 * len(cost), dtype=torch.float32)
-    index, score, _ = kernels.top_product(heard, split_hubs(target, SETTINGS.reach)[0], 1, held, shunned, -cost, space, torch.inf)
+    index, score, _ = kernels.top_product(
+        heard, split_hubs(target, SETTINGS.reach)[0], 1, held, shunned, -cost, space, torch.inf
+    )
     is_other = (index[:, 0] >= 0) & (index[:, 0] != matching)
     return (score[:, 0] + cost[index[:, 0]]).where(is_other, 0), target.counts[index[:, 0]] * is_other
 
 
 def _patches(links: Csr, kept: Tensor, agreed: Tensor) -> tuple[Tensor, Tensor]:
-    """The log size of each node's patch of conserved edges among agreed matches, and its share of the component.
+    """The log size of each node's patch of agreed, conserved edges, and its share of the component.
 
     Unrelated trees or lattices share motifs, on which all runs agree. But those make a patchwork.
     """

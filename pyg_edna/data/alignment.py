@@ -179,7 +179,8 @@ class Alignment:
         verdict = "better than chance" if self.better_than_chance else "no better than chance"
         return (
             f"Alignment({int((self.matching >= 0).sum()):,} of {len(self.matching):,} source nodes matched, "
-            f"{int((self.confidence > SURE).sum()):,} with confidence over {SURE}, {verdict}{', ambiguous' * bool(self.decisive)})"
+            f"{int((self.confidence > SURE).sum()):,} with confidence over {SURE}, {verdict}"
+            f"{', ambiguous' * bool(self.decisive)})"
         )
 
     def __str__(self) -> str:

@@ -186,7 +186,12 @@ def wiring(n: int, kind: Rng, rng: Rng, has_sides: bool = False) -> Sample:
     mirror = np.concatenate([np.arange(paired) ^ 1, np.arange(paired, n)])
     # Two nodes have an affinity of their own, which their mirror images share.
     quirk = between(kind, 0.03, 0.6) * rng.normal(size=(n, n))
-    quirk, spread, synapses, drift = quirk + quirk[mirror][:, mirror], kind.uniform(0.2, 0.9), between(kind, 2, 10), kind.uniform(0, 0.15)
+    quirk, spread, synapses, drift = (
+        quirk + quirk[mirror][:, mirror],
+        kind.uniform(0.2, 0.9),
+        between(kind, 2, 10),
+        kind.uniform(0, 0.15),
+    )
 
     def rebuild(moved: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moved = moved + drift * rng.normal(size=moved.shape)  # no two animals are alike

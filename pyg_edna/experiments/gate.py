@@ -19,13 +19,17 @@ from pyg_edna.viz.picture import BLUE, GREY, Picture
 FULL, QUICK = (32, 1000), (4, 200)  # pairs of each family, and the most nodes
 UNRELATED_EVERY, INPUT_CHANCE, NOISE = 4, 0.12, 0.6
 NUM_BINS = 10
-# Over all families: the least accuracy and share of sure matches that are right, and the most error and alarms.
+# Bounds on the scores over all families.
 LEAST, MOST = {"accuracy": 0.55, "right": 0.97}, {"ECE": 0.05, "false alarms": 0.1}
 
 
 def run_gate(quick: bool, plot: Path | None, say: Callable[[str], Any]) -> None:
-    nodes = pd.concat([table for family in FAMILIES for table in _aligned(family, *(QUICK if quick else FULL))])
-    rows = {family: _scores(table) for family, table in [*nodes.groupby("family", sort=False), ("all", nodes)]}
+    nodes = pd.concat(
+        [table for family in FAMILIES for table in _aligned(family, *(QUICK if quick else FULL))]
+    )
+    rows = {
+        family: _scores(table) for family, table in [*nodes.groupby("family", sort=False), ("all", nodes)]
+    }
     say(pd.DataFrame(rows).T.to_string(float_format="%.3f"))
     if plot:
         with drafted(plot, suffix=".png") as draft:
@@ -33,27 +37,41 @@ def run_gate(quick: bool, plot: Path | None, say: Callable[[str], Any]) -> None:
     missed = [name for name, bound in LEAST.items() if not rows["all"][name] >= bound]
     missed += [name for name, bound in MOST.items() if not rows["all"][name] <= bound]
     if missed:
-        raise ValueError(f"the gate is missed on {', '.join(missed)}: it needs at least {LEAST} and at most {MOST}")
+        raise ValueError(
+            f"the gate is missed on {', '.join(missed)}: it needs at least {LEAST} and at most {MOST}"
+        )
 
 
 def _aligned(family: str, count: int, largest: int) -> Iterator[pd.DataFrame]:
     """A row for each source node that was not given its partner."""
     rng = np.random.default_rng(list(family.encode()))
     for number in range(count):
-        inputs, related = [name for name in INPUTS if rng.random() < INPUT_CHANCE], bool((number + 1) % UNRELATED_EVERY)
-        pair = varied_pair(family, int(between(rng, 20, largest)), inputs, related, int(rng.integers(2**62)), NOISE)
+        inputs, related = (
+            [name for name in INPUTS if rng.random() < INPUT_CHANCE],
+            bool((number + 1) % UNRELATED_EVERY),
+        )
+        pair = varied_pair(
+            family, int(between(rng, 20, largest)), inputs, related, int(rng.integers(2**62)), NOISE
+        )
         result, (rows, partner) = align(pair), pair.truth_index
         truth = torch.full_like(result.matching, -2).index_put_((rows,), partner)
-        table = pd.DataFrame({"confidence": result.confidence, "right": result.matching == truth, "has partner": truth >= 0})
+        table = pd.DataFrame(
+            {"confidence": result.confidence, "right": result.matching == truth, "has partner": truth >= 0}
+        )
         verdict = {"related": bool(len(rows)), "passed": result.better_than_chance}
-        yield table.drop(pair.anchor_index[0].numpy()).assign(family=family, pair=f"{family} {number}", **verdict)
+        yield table.drop(pair.anchor_index[0].numpy()).assign(
+            family=family, pair=f"{family} {number}", **verdict
+        )
 
 
 def _scores(nodes: pd.DataFrame) -> dict[str, float]:
     pairs, is_sure = nodes.drop_duplicates("pair"), nodes.confidence > SURE
     bins = _binned(nodes)
     return {
-        "accuracy": nodes.right[nodes["has partner"]].groupby(nodes.pair[nodes["has partner"]].array).mean().mean(),
+        "accuracy": nodes.right[nodes["has partner"]]
+        .groupby(nodes.pair[nodes["has partner"]].array)
+        .mean()
+        .mean(),
         "sure": is_sure.mean(),
         "right": nodes.right[is_sure].mean(),
         "ECE": ((bins.right - bins.confidence).abs() * bins.share).sum(),
@@ -69,7 +87,9 @@ def _binned(nodes: pd.DataFrame) -> pd.DataFrame:
 
 def _diagrams(nodes: pd.DataFrame) -> Figure:
     panels = (figure := Picture(10, 8)).subplots(4, 5, sharex=True, sharey=True).flat
-    for panel, (family, table) in zip(panels, [*nodes.groupby("family", sort=False), ("all", nodes)], strict=False):
+    for panel, (family, table) in zip(
+        panels, [*nodes.groupby("family", sort=False), ("all", nodes)], strict=False
+    ):
         bins = _binned(table)
         panel.plot([0, 1], [0, 1], color=GREY, linewidth=1)
         panel.scatter(bins.confidence, bins.right, 4 + 300 * bins.share, BLUE, clip_on=False)

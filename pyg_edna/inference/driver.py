@@ -1,4 +1,4 @@
-"""One run: anneal, and repeat the step on the rows that are still in doubt until the beliefs stop changing."""
+"""One run: anneal, and repeat the step on the rows that are still in doubt until the beliefs settle."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

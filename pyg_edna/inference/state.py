@@ -98,7 +98,7 @@ class Conditions(NamedTuple):
     def estimate(
         cls, model: Model, state: State, progress: Tensor, is_faint: Tensor, blind: bool = False
     ) -> "Conditions":
-        """The M step of EM, when each pair's run has made ``progress``. If ``blind``, survival is only guessed."""
+        """The M step of EM, at each pair's ``progress``. If ``blind``, survival is only guessed."""
         source, target = model.evidence.source, model.evidence.target
         leaders = Leaders(state.partner, state.leading, state.belief.sum(1))
         matched = source.total(leaders.mass)

@@ -116,7 +116,7 @@ class Evidence:
         return replace(self, potentials=self.potentials | potentials)
 
     def values(self, rows: Tensor, index: Tensor) -> Tensor:
-        """Each potential's value ``[rows, k, potentials]`` for the targets ``index`` of the sources ``rows``."""
+        """Each potential's value ``[rows, k, potentials]`` for the targets ``index`` of ``rows``."""
 
         def stacked(index: Tensor, rows: Tensor) -> tuple[Tensor]:
             return (torch.stack([each.values(rows, index) for each in self.potentials.values()], dim=2),)

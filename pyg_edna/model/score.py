@@ -15,7 +15,7 @@ from pyg_edna.sparse.segments import segment_sum
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """A matching's score in nats, by part. Each has an entry for each pair of a batch, unless it says otherwise.
+    """A matching's score in nats, by part. Each has an entry for each pair, unless it says otherwise.
 
     Survival and the affinities of kinds are those of the matching itself.
     """
@@ -52,7 +52,7 @@ class Score:
 
     @cached_property
     def choices(self) -> Tensor:
-        """The log of the number of matchings with as many matches in each group: what having no partner costs."""
+        """The log count of matchings with as many matches in each group: the cost of no partner."""
         source, target, groups = self.evidence.source, self.evidence.target, self.evidence.groups
         count, own = len(source) + len(target), groups[0]
         n, m = (
@@ -77,7 +77,7 @@ class Score:
     def local(self) -> Tensor:
         """For each source class, the edge term per edge.
 
-        Chance goes by density here, as by degree it would favour whichever matching takes the smaller targets.
+        Chance goes by density here, as by degree it would favour the matching with the smaller targets.
         """
         target = self.evidence.target
         lift = against_chance(target.volume / target.num_nodes**2, target.room)[self._pair]
@@ -146,7 +146,7 @@ class Score:
 
     @cached_property
     def _affinity(self) -> Tensor | float:
-        """For each conserved edge, how much likelier than chance its image's kind is, going by the other edges."""
+        """How much likelier than chance each conserved edge's image's kind is, going by the other edges."""
         if not self._has_kinds:
             return 1.0
         kinds, target, image = self.evidence.kinds, self.evidence.problem.target, self._image_kinds

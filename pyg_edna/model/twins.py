@@ -124,7 +124,7 @@ class Classes:
 
 
 def twin_keys(graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Tensor:
-    """A hash that twins share: they have the same ``colour`` and the same neighbours, apart from each other."""
+    """A hash that twins share: they have the same ``colour`` and neighbours, apart from each other."""
     links, name = graph.links, random.integers(2**62, graph.num_nodes)
     apart = links.with_value(scramble(name[links.col] + kind)).sum() + scramble(colour + random.seed())
     # Adjacent twins agree once each counts itself as its own neighbour, by its commonest kind of edge.

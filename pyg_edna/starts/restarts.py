@@ -24,7 +24,7 @@ def restart(model: Model, runs: Sequence[Run]) -> Proposal:
 
 
 def flawless(model: Model, run: Run) -> tuple[Tensor, Tensor]:
-    """The classes with no lost edge and no node in doubt nearby, and the pairs in which luck cannot explain them."""
+    """The classes with no lost edge and no doubt nearby, and the pairs in which they are beyond luck."""
     source, flaws = (
         model.evidence.source,
         ((run.score.conserved < 1) | (run.beliefs.best()[1] <= 0.5)).float(),

@@ -15,6 +15,7 @@ from pyg_edna import Alignment, PairData, align
 from pyg_edna.api import METHODS
 from pyg_edna.cli import main
 from pyg_edna.confidence import assessor
+from pyg_edna.confidence.figures import Figures
 from pyg_edna.experiments import training
 from pyg_edna.viz import write_report
 
@@ -63,7 +64,9 @@ def test_a_prior_that_hardly_prefers_one_twin_does_not_decide():
 def two_sides(seed):
     """A graph that is its own mirror image, seen twice with other edges lost."""
     half = social(150, seed)
-    graph = nx.Graph([(2 * u + side, 2 * v + (side + (u + v) % 3 // 2) % 2) for u, v in half.edges for side in (0, 1)])
+    graph = nx.Graph(
+        [(2 * u + side, 2 * v + (side + (u + v) % 3 // 2) % 2) for u, v in half.edges for side in (0, 1)]
+    )
     graph = nx.compose(nx.empty_graph(300), graph)
     (source, left), (target, right) = (to_data(thinned(graph, 0.1, 2 * seed + k), k) for k in (0, 1))
     return source, target, torch.stack([left, right])
@@ -108,23 +111,32 @@ def test_every_method_is_calibrated(method):
         right.append(result.matching[truth[0]] == truth[1])
         confidence.append(result.confidence[truth[0]])
     right, confidence = torch.cat(right).numpy(), torch.cat(confidence).numpy()
-    assert np.abs(np.bincount(np.minimum(10 * confidence, 9).astype(int), right - confidence)).sum() < 0.07 * 1600
+    assert (
+        np.abs(np.bincount(np.minimum(10 * confidence, 9).astype(int), right - confidence)).sum()
+        < 0.07 * 1600
+    )
 
 
 def test_the_shipped_weights_are_small_and_the_config_rebuilds_their_like(tmp_path):
     assert assessor.WEIGHTS.stat().st_size < 200_000
     config = tomllib.loads((ROOT / "configs" / "assessor.toml").read_text("utf-8"))
-    config = training.Training.model_validate(config | {"sizes": [10, 40], "nodes_per_batch": 600, "steps": 200})
+    config = training.Training.model_validate(
+        config | {"sizes": [10, 40], "nodes_per_batch": 600, "steps": 200}
+    )
     data = training.joined([training.examples(config, seed) for seed in range(4)])
     training.train(config, data).save(tmp_path / "weights.npz")
     with np.load(tmp_path / "weights.npz") as built, np.load(assessor.WEIGHTS) as shipped:
-        assert {name: array.shape for name, array in built.items()} == {name: array.shape for name, array in shipped.items()}
+        assert {name: array.shape for name, array in built.items()} == {
+            name: array.shape for name, array in shipped.items()
+        }
     trained = assessor.Assessor.load(tmp_path / "weights.npz")
-    confidence = data.scale * trained(data.nodes, data.pairs, data.pair)
+    confidence = data.scale * trained(Figures(data.nodes, data.pairs), data.pair)[0]
     assert confidence[data.right > 0].mean() > confidence[data.right == 0].mean() + 0.3
 
 
 def test_the_quick_gate(tmp_path):
-    result = CliRunner().invoke(main, ["gate", "--quick", "--plot", str(tmp_path / "gate.png")], catch_exceptions=False)
+    result = CliRunner().invoke(
+        main, ["gate", "--quick", "--plot", str(tmp_path / "gate.png")], catch_exceptions=False
+    )
     assert result.exit_code == 0, result.output
     assert "geometric" in result.output and (tmp_path / "gate.png").stat().st_size

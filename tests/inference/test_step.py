@@ -62,7 +62,7 @@ def test_a_step_equals_the_dense_formula_and_changes_nothing(seed, each_backend,
 
 
 def test_beliefs_are_near_the_exact_marginals():
-    """Belief propagation is not exact on loops: within 0.02 on average, and a third of the edge term's effect."""
+    """On loops it is not exact: within 0.02 on average, and a third of the edge term's effect."""
     errors, effects = [], []
     for seed in range(8):
         model, state, conditions, node, a, b = prepared(5, seed, beta=0.3, spread=2.0)

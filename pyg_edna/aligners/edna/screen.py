@@ -41,7 +41,7 @@ def useless_inputs(
     problem, given = evidence.problem, evidence.problem.given_by_pair()
     # A pair of few nodes can refute nothing, so its user is trusted.
     is_large = torch.minimum(problem.source.sizes, problem.target.sizes) > 2 * SETTINGS.width
-    doubtful, is_decisive = {}, {}
+    doubtful, is_decisive = Masks(), Masks()
     for name in [*EDGE_INPUTS, *problem.vectors(), "prior"]:
         if not (doubt := given[name] & is_large).any():
             continue
@@ -81,7 +81,7 @@ def patterns(masks: Masks) -> Iterator[tuple[list[str], Tensor]]:
 
 
 def _gain(evidence: Evidence, name: str, matching: Tensor, random: Random) -> Tensor:
-    """For each pair, the nats that the named input adds to the matching's score, at the weights that suit it."""
+    """For each pair, the nats that the named input adds to the matching's score, at its best weights."""
     if name in EDGE_INPUTS:
         alone = evidence.problem.without([other for other in EDGE_INPUTS if other != name])
         score = Score(replace(evidence, kinds=EdgeKinds.of(alone)), matching)

@@ -15,7 +15,7 @@ from pyg_edna.sparse.segments import quantiles
 
 
 class Structure(NodeTerm):
-    """A baseline's embedding, and how much of a node's degree goes out, comes in, and is heavy or of each type."""
+    """A baseline's embedding, and how much of a node's degree is of each direction, weight and type."""
 
     def __init__(self, baseline: Baseline | None = None) -> None:
         super().__init__()
