@@ -35,7 +35,7 @@ class Ensemble(torch.nn.Module):
         cls, samples: Tensor, widths: list[int], members: int, generator: torch.Generator
     ) -> "Ensemble":
         arrays = {"range": torch.stack([*samples.aminmax(dim=0), samples.mean(0), samples.std(0) + 1e-3])}
-        for number, (inputs, outputs) in enumerate(pairwise([samples.size(1), *widths, 1])):
+        for number, (inputs, outputs) in enumerate(pairwise([samples.size(1), *widths])):
             arrays[f"weight_{number}"] = (
                 torch.randn(members, inputs, outputs, generator=generator) / inputs**0.5
             )
@@ -43,23 +43,30 @@ class Ensemble(torch.nn.Module):
         return cls(arrays)
 
     def forward(self, x: Tensor) -> Tensor:
-        """Each member's log-odds ``[members, rows]``."""
+        """Each member's log-odds ``[members, rows, outputs]``."""
         least, greatest, mean, spread = self.arrays["range"].to(x)
         x = (x.clamp(least, greatest) - mean) / spread
         for number in range(len(self.arrays) // 2):
             x = torch.nn.functional.silu(x) if number else x
             x = x @ self.arrays[f"weight_{number}"].to(x) + self.arrays[f"bias_{number}"].to(x)
-        return x[..., 0]
+        return x
 
 
 class Assessor(torch.nn.ModuleDict):
-    """``matches`` judges a node's match, up to exact symmetry, and ``pairs`` a whole alignment."""
+    """``pairs`` judges whether a whole alignment was found, and ``matches`` a match in either case.
+
+    Apart, the motifs that unrelated graphs share cast no doubt on a pair that is plainly related.
+    """
 
     def forward(self, figures: Figures, batch: Tensor) -> tuple[Tensor, Tensor]:
-        def judged(nodes: Tensor, pair: Tensor) -> tuple[Tensor]:
-            return (self["matches"](torch.cat([nodes, figures.pairs[pair]], dim=1)).sigmoid().mean(0),)
+        """The chance that each match is right up to exact symmetry, and that each alignment was found."""
+        found = self["pairs"](figures.pairs).mean(0).sigmoid()[:, 0]
 
-        return by_blocks(judged, figures.nodes, batch)[0], self["pairs"](figures.pairs).sigmoid().mean(0)
+        def judged(nodes: Tensor, pair: Tensor) -> tuple[Tensor]:
+            right = self["matches"](torch.cat([nodes, figures.pairs[pair]], dim=1)).sigmoid().mean(0)
+            return (right[:, 0].lerp(right[:, 1], found[pair]),)
+
+        return by_blocks(judged, figures.nodes, batch)[0], found
 
     @classmethod
     def load(cls, path: Path) -> "Assessor":

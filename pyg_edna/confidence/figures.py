@@ -20,6 +20,9 @@ from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.segments import segment_mean, segment_sum
 
 
+CONCLUSIVE = -3  # the column of a pair's figures that marks an all but exact alignment
+
+
 class Figures(NamedTuple):
     """About each source node's match, and about each pair of graphs."""
 

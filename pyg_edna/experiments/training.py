@@ -13,18 +13,25 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy
 from torch_geometric.data import Batch
 
 from pyg_edna.aligners import EDNA
 from pyg_edna.api import METHODS
 from pyg_edna.confidence import assessor
 from pyg_edna.confidence.assessor import Assessor, Ensemble
+from pyg_edna.confidence.figures import CONCLUSIVE
 from pyg_edna.data import Problem, Random
 from pyg_edna.datasets.families import between
 from pyg_edna.datasets.varied import varied_pair
 from pyg_edna.experiments.config import Section
 from pyg_edna.model.thinning import thinned
 from pyg_edna.sparse.segments import offsets, rank_within, segment_mean
+
+
+class Head(Section):
+    steps: PositiveInt
+    blur: float
 
 
 class Training(Section):
@@ -40,8 +47,9 @@ class Training(Section):
     other_methods: float
     widths: list[int]
     members: PositiveInt
-    steps: PositiveInt
     weight_decay: float
+    matches: Head
+    pairs: Head
 
 
 class Examples(NamedTuple):
@@ -128,9 +136,6 @@ def examples(config: Training, seed: int) -> Examples:
     )
 
 
-CONCLUSIVE = -3
-
-
 def joined(parts: list[Examples]) -> Examples:
     firsts = offsets(torch.tensor([len(part.found) for part in parts]))
     parts = [part._replace(pair=part.pair + first) for part, first in zip(parts, firsts[:-1], strict=True)]
@@ -138,25 +143,32 @@ def joined(parts: list[Examples]) -> Examples:
 
 
 def train(config: Training, data: Examples) -> Assessor:
-    generator = torch.Generator().manual_seed(0)
-    inputs = torch.cat([data.nodes, data.pairs[data.pair]], dim=1)
-    matches = _fitted(config, inputs, data.scale, data.right, config.steps, generator)
-    pairs = _fitted(config, data.pairs, torch.ones_like(data.found), data.found, config.steps // 8, generator)
-    return Assessor({"matches": matches, "pairs": pairs})
+    generator, found = torch.Generator().manual_seed(0), data.found.long()
+    # Small pairs are cheap, and so many, but their luck teaches little.
+    weight = (data.pair.bincount(minlength=len(found)) / config.nodes_per_pair).clamp(min=0.04)
 
+    def fitted(head: Head, x: Tensor, outputs: int, loss: Callable[[Tensor, Tensor], Tensor]) -> Ensemble:
+        network = Ensemble.untrained(x, [*config.widths, outputs], config.members, generator)
+        optimiser = torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.005, total_steps=head.steps)
+        # The figures of a whole pair would otherwise give away which pair it is.
+        blur = head.blur * x.std(0) * (torch.arange(x.size(1)) >= x.size(1) - data.pairs.size(1))
+        for _ in range(head.steps):
+            rows = torch.randint(len(x), (config.members, 512), generator=generator)
+            blurred = x[rows] + blur * torch.randn(*rows.shape, len(blur), generator=generator)
+            optimiser.zero_grad()
+            loss(network(blurred).sigmoid(), rows).backward()
+            optimiser.step()
+            schedule.step()
+        return network
 
-def _fitted(
-    config: Training, x: Tensor, scale: Tensor, y: Tensor, steps: int, generator: torch.Generator
-) -> Ensemble:
-    """Minimise the cross-entropy of ``scale`` times each member's probability."""
-    network = Ensemble.untrained(x, config.widths, config.members, generator)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=config.weight_decay)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.005, total_steps=steps)
-    for _ in range(steps):
-        rows = torch.randint(len(x), (config.members, 512), generator=generator)
-        chance = (scale[rows] * network(x[rows]).sigmoid()).clamp(1e-6, 1 - 1e-6)
-        optimiser.zero_grad()
-        (torch.nn.functional.binary_cross_entropy(chance, y[rows]) * config.members).backward()
-        optimiser.step()
-        schedule.step()
-    return network
+    def match_loss(chance: Tensor, rows: Tensor) -> Tensor:
+        pair = data.pair[rows]
+        chance = data.scale[rows] * chance.gather(2, found[pair, None])[..., 0]
+        return binary_cross_entropy(chance.clamp(1e-6, 1 - 1e-6), data.right[rows], weight[pair].sqrt())
+
+    def pair_loss(chance: Tensor, rows: Tensor) -> Tensor:
+        return binary_cross_entropy(chance[..., 0], data.found[rows], weight[rows])
+
+    matches = fitted(config.matches, torch.cat([data.nodes, data.pairs[data.pair]], dim=1), 2, match_loss)
+    return Assessor({"matches": matches, "pairs": fitted(config.pairs, data.pairs, 1, pair_loss)})

@@ -18,7 +18,7 @@ class Coupling(NamedTuple):
 
     Attributes:
         inverse_temperature: The weight of a message.
-        discount: A message over an edge in ``t`` triangles repeats others, so it weighs ``(1 + t)^-discount``.
+        discount: A message over an edge in ``t`` triangles repeats others, and weighs ``(1 + t)^-discount``.
         survival: The chance ``[pairs, kinds]`` that a source edge is also a target edge.
         affinity: How much likelier than chance a surviving edge of each kind is to be of each kind.
         explained: The share of the target's edges that are source edges.

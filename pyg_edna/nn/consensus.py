@@ -25,10 +25,9 @@ class Consensus(torch.nn.Module):
     :math:`\beta_t \sum_{u \in N(i)} (1 + t_{iu})^{-\gamma} \log(1 + s\,y_{uj} / (q_{uj} (1 - s\,m_u)))`.
     :math:`y_{uj}` is the belief that :math:`u`'s partner is a neighbour of :math:`j`, :math:`q_{uj}` the
     chance of that by degrees alone, :math:`m_u` the belief that :math:`u` has a partner, and
-    :math:`t_{iu}` the
-    triangles on the edge. The beliefs are then balanced so that no target has two partners, and damped.
-    :math:`\log \beta_t` is :attr:`log_trust`, the log-odds of :math:`s` are :attr:`log_odds`, and
-    :math:`\gamma` is :attr:`discount`. Edges count in both directions.
+    :math:`t_{iu}` the triangles on the edge. The beliefs are then balanced so that no target has two
+    partners, and damped. :math:`\log \beta_t` is :attr:`log_trust`, the log-odds of :math:`s` are
+    :attr:`log_odds`, and :math:`\gamma` is :attr:`discount`. Edges count in both directions.
 
     Args:
         num_rounds: The number of rounds.

@@ -121,7 +121,7 @@ def test_the_shipped_weights_are_small_and_the_config_rebuilds_their_like(tmp_pa
     assert assessor.WEIGHTS.stat().st_size < 200_000
     config = tomllib.loads((ROOT / "configs" / "assessor.toml").read_text("utf-8"))
     config = training.Training.model_validate(
-        config | {"sizes": [10, 40], "nodes_per_batch": 600, "steps": 200}
+        config | {"sizes": [10, 40], "nodes_per_batch": 600, "matches": {"steps": 200, "blur": 0}}
     )
     data = training.joined([training.examples(config, seed) for seed in range(4)])
     training.train(config, data).save(tmp_path / "weights.npz")
