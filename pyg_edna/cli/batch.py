@@ -11,9 +11,9 @@ import click
 
 from pyg_edna.cli.job import Job
 from pyg_edna.data.checks import check_keys
+from pyg_edna.distributed.workers import Workers
 from pyg_edna.io.table import Table
 from pyg_edna.runtime.ledger import Ledger, stamps
-from pyg_edna.runtime.workers import Workers
 
 REQUIRED = ("source", "target", "output")
 LEDGER = ".pyg-edna-done"  # beside each output

@@ -19,7 +19,6 @@ from pyg_edna.sparse.components import components
 from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.segments import segment_mean, segment_sum
 
-
 CONCLUSIVE = -3  # the column of a pair's figures that marks an all but exact alignment
 
 
@@ -120,27 +119,26 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     flags = len(runs) == 0, len(evidence.kinds.likeness) > 1
     whole += [torch.full_like(sizes, flag) for flag in flags]
     pairs = torch.cat([mean(nodes[:, : len(pooled)]), torch.stack(whole, dim=1)], dim=1)
-    return Figures(nodes.nan_to_num(0.0), pairs.nan_to_num(0.0))
+    return Figures(nodes.float().nan_to_num(0.0), pairs.float().nan_to_num(0.0))
 
 
 def _look_alike(evidence: Evidence, matching: Tensor) -> tuple[Tensor, Tensor]:
     """The edges that each node would conserve with the best other target, taken or not, and its degree."""
-    links, target = evidence.problem.source.links, evidence.problem.target.links
+    source, target = evidence.source, evidence.problem.target.links
+    links, held = evidence.problem.source.links.take(source.first), matching[source.first, None]
     partners = matching[links.col]
     heard = Csr(links.ptr, partners, links.value, target.num_rows).keep(partners >= 0)
     # A hub is next to everything, so each of a target's edges costs a part of one that is conserved.
-    cost, none = SETTINGS.redundancy * target.counts.float(), links.value.new_empty(0, 0)
-    groups = evidence.groups[0][evidence.source.of_node], evidence.groups[1][evidence.target.of_node]
-    space = kernels.Space(
-        none.view(len(matching), 0), none.view(len(cost), 0), [0], none.view(len(matching), 0), *groups
-    )
-    held = matching[:, None]
+    cost, none = SETTINGS.redundancy * target.counts.float(), links.value.new_empty(len(held), 0)
+    groups = evidence.groups[0], evidence.groups[1][evidence.target.of_node]
+    space = kernels.Space(none, none.view(len(cost), 0), [0], none, *groups)
     shunned = torch.full_like(held, -2 * len(cost), dtype=torch.float32)
     index, score, _ = kernels.top_product(
         heard, split_hubs(target, SETTINGS.reach)[0], 1, held, shunned, -cost, space, torch.inf
     )
-    is_other = (index[:, 0] >= 0) & (index[:, 0] != matching)
-    return (score[:, 0] + cost[index[:, 0]]).where(is_other, 0), target.counts[index[:, 0]] * is_other
+    is_other = (index >= 0) & (index != held)
+    kept, degree = (score + cost[index]).where(is_other, 0), target.counts[index] * is_other
+    return kept[source.of_node, 0], degree[source.of_node, 0]
 
 
 def _patches(links: Csr, kept: Tensor, agreed: Tensor) -> tuple[Tensor, Tensor]:

@@ -35,7 +35,8 @@ def messages(
     sent = beliefs.to_csr(beliefs.score > conditions.threshold[pair, None])
     mass, survival = sent.sum(), coupling.survival[pair, kind]
     common = 1 - survival * mass.clamp(max=1)
-    support = kernels.product(sent, wiring.adjacent, kinds=(kind, wiring.adjacent_kind, coupling.affinity))
+    adjacent = wiring.adjacent.with_value(wiring.adjacent.value.to(mass.dtype))
+    support = kernels.product(sent, adjacent, kinds=(kind, wiring.adjacent_kind, coupling.affinity))
     reach = (sent @ target.degree.to(mass.dtype)) / (mass.clamp(min=1e-30) * target.volume[pair])
     odds, room, degree = survival / common, target.room[pair], attraction(target, coupling.explained)
 

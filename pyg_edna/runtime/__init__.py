@@ -1,1 +1,1 @@
-"""Running jobs: whole writes, resuming, memory and workers."""
+"""Running jobs: whole writes, resuming, memory and threads."""

@@ -13,7 +13,7 @@ from pyg_edna.experiments.config import Config, Pair
 from pyg_edna.experiments.pairs import Sources
 from pyg_edna.experiments.rivals import ClusterFinal, PriorAlone, Umeyama
 
-CONFIGS = sorted((Path(__file__).parent.parent / "configs").glob("*.yaml"))
+CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
 CONFIG = """
 pairs:
   small: {graph: random, nodes: 150, prior: planted}

@@ -16,7 +16,7 @@ from graphs import social, thinned
 from pyg_edna import align, align_many
 from pyg_edna.cli import job, main
 from pyg_edna.datasets import random_pair
-from pyg_edna.runtime import workers
+from pyg_edna.distributed import workers
 
 PAIRS = [random_pair(300, noise=0.1, seed=seed) for seed in range(4)]
 

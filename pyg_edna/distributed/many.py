@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 
 from pyg_edna.api import align
 from pyg_edna.data import Alignment
-from pyg_edna.runtime.workers import Workers
+from pyg_edna.distributed.workers import Workers
 
 
 def align_many(
