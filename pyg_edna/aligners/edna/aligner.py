@@ -199,7 +199,9 @@ class EDNA(Aligner):
         seeds, training = anchors.split(pairs, random)
         heat = Heat(self.diffusion, evidence, seeds, self.channels, random)
         tau = self.diffusion.tau.detach().to(pairs.device, torch.float32)
-        if self.evolution and not self.evolved and training.numel():
+        if self.consensus and history["evolution"]:  # a search keeps the first τ that it evolved
+            tau = tau.new_tensor(history["tau"])
+        elif self.evolution and not self.evolved and training.numel():
             tau, generations = self.evolution(heat.fitness(training, tau), tau, random)
             history["evolution"].append(generations)
         history["tau"] = tau.tolist()
