@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from pyg_edna.model.twins import Classes
+from pyg_edna.sparse import Csr
 from pyg_edna.sparse.segments import scramble, segment_sum, shared_ids
 
 MAX_DEPTH = 64  # only the middle of a very long chain or a large lattice needs more
@@ -40,8 +41,12 @@ def stabilise(steps: list[Refiner], colours: list[Tensor]) -> list[Tensor]:
     return colours
 
 
+def coloured_edges(side: Classes) -> Csr:
+    """The adjacency, with a hash of each edge's kind and triangles, times its count."""
+    return side.adj.with_value(side.adj.value.long() * (scramble(scramble(side.kind) + side.triangles) | 1))
+
+
 def refiner(side: Classes) -> Refiner:
     """One step: a new colour for each class, from its own, its edges' and its neighbours'."""
-    edge_colour = scramble(scramble(side.kind) + side.triangles) | 1
-    edges = side.adj.with_value(side.adj.value.long() * edge_colour)
+    edges = coloured_edges(side)
     return lambda colour: scramble(3 * colour + side.size + edges @ scramble(colour))

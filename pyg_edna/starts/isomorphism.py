@@ -2,33 +2,38 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from pyg_edna.inference import Run
+from pyg_edna.inference.select import is_conclusive
 from pyg_edna.model import Model
-from pyg_edna.model.refinement import MAX_DEPTH, refiner, stabilise, unique_pairs
-from pyg_edna.sparse.segments import rank_within, segment_max, segment_sum, shared_ids
+from pyg_edna.model.refinement import coloured_edges, refiner
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Csr
+from pyg_edna.sparse.segments import segment_sum, shared_ids
 from pyg_edna.starts.base import Proposal
+from pyg_edna.starts.partition import find_isomorphism
 
 
 def isomorphism(model: Model, runs: Sequence[Run]) -> Proposal | None:
-    """Beliefs grow from many places at once, and on a ring or a lattice those disagree. This singles
-    out one pair of look-alikes at a time and lets colour refinement follow it through."""
-    source, target = sides = model.evidence.source, model.evidence.target
-    if not (alike := source.volume == target.volume).any():
+    """Beliefs grow from many places at once, and on a ring or a lattice those disagree."""
+    evidence = model.evidence
+    source, target = sides = evidence.source, evidence.target
+    if not (alike := (source.volume == target.volume) & ~is_conclusive(evidence, runs[-1].score)).any():
         return None
-    colours, steps = list(model.evidence.groups), [refiner(side) for side in sides]
-    for _ in range(MAX_DEPTH):
-        colours = stabilise(steps, colours)
-        sums = [
-            segment_sum(colour, side.batch, len(alike)) for colour, side in zip(colours, sides, strict=True)
-        ]
-        alike &= sums[0] == sums[1]
-        ids = shared_ids(*colours)
-        if not (shared := (ids[0].bincount()[ids[0]] > 1) & alike[source.batch]).any():
-            break
-        chosen = segment_max(ids[0][shared] + 1, source.batch[shared], len(alike)) - 1
-        for side, colour, own in zip(sides, colours, ids, strict=True):
-            members = (own == chosen[side.batch]).nonzero()[:, 0]
-            colour[members[rank_within(side.batch[members], members) == 0]] += 1
-    pairs = unique_pairs((colours[0], colours[1]))
-    pairs = pairs[:, alike[source.batch[pairs[0]]]]
-    return Proposal(settled=pairs) if pairs.numel() else None
+    colours = [refiner(side)(group) for side, group in zip(sides, evidence.groups, strict=True)]
+    alike &= segment_sum(colours[0], source.batch, len(alike)) == segment_sum(
+        colours[1], target.batch, len(alike)
+    )
+    edges, found = [coloured_edges(side) for side in sides], []
+    for pair in alike.nonzero()[:, 0]:
+        masks = source.batch == pair, target.batch == pair
+        (rows, cols), (left, right) = (
+            (m.nonzero()[:, 0] for m in masks),
+            map(Csr.submatrix, edges, masks, masks),
+        )
+        both = Csr.stack([left, Csr(right.ptr, right.col + len(rows), right.value, left.num_cols)])
+        colour = torch.cat(shared_ids(colours[0][rows], colours[1][cols]))
+        partner = find_isomorphism(both, colour, len(rows), SETTINGS.reach * (len(both.col) + len(colour)))
+        found += [] if partner is None else [torch.stack([rows, cols[partner]])]
+    return Proposal(settled=torch.cat(found, dim=1)) if found else None
