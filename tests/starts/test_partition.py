@@ -3,7 +3,7 @@
 import networkx as nx
 import pytest
 import torch
-from graphs import pair
+from graphs import hits, pair, planted_prior
 
 from pyg_edna import align, metrics
 from pyg_edna.sparse import Csr
@@ -47,3 +47,9 @@ def test_the_search_gives_up_at_its_budget():
 def test_an_exact_copy_is_matched_whole(graph):
     source, target, _ = pair(graph)
     assert metrics.edge_correctness(align(source, target), source, target) == 1
+
+
+def test_a_prior_chooses_among_the_isomorphisms():
+    source, target, truth = pair(nx.disjoint_union_all([nx.path_graph(k % 5 + 4) for k in range(100)]))
+    known = truth[:, torch.arange(600) % 2 == 0]
+    assert hits(align(source, target, prior=planted_prior(known, (600, 600))), truth) > 0.8
