@@ -8,7 +8,7 @@ from torch import Tensor
 from pyg_edna.data import Random
 from pyg_edna.inference import Run
 from pyg_edna.model import Classes, Evidence
-from pyg_edna.model.refinement import look_alikes, refiner, stabilise
+from pyg_edna.model.refinement import look_alikes, stabilise
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse.components import components
 from pyg_edna.sparse.segments import rank_within, scramble, segment_sum
@@ -53,7 +53,7 @@ def orbits(evidence: Evidence, matching: Tensor) -> Tensor:
     if not evidence.given:
         return exact
     nodes = Classes.singletons(problem.target, evidence.kinds.target, target.num_pairs)
-    colour = stabilise([refiner(nodes)], [scramble(evidence.groups[1][target.of_node])])[0]
+    colour = stabilise(nodes, scramble(evidence.groups[1][target.of_node]))
     _, colour, size = colour[target.first].unique(return_inverse=True, return_counts=True)
     moved = ((size[colour[partner]] > 1) & (matching >= 0)).nonzero()[:, 0]
     if not len(moved):
@@ -61,7 +61,7 @@ def orbits(evidence: Evidence, matching: Tensor) -> Tensor:
     given, rows, partner = evidence.only(*evidence.given), rows[moved], partner[moved]
     own = torch.zeros_like(source.batch).index_copy(0, rows, colour[partner])
     index, log_count = given.alternatives(rows, partner[:, None], Random(0, rows.device), (own, colour))
-    logits = (given.values(rows, index) * given.weights()[source.batch[rows], None]).sum(2)
+    logits = given.logits(rows, index)
     log_others = log_count[:, 1:].logsumexp(1)
     log_share = ((logits - logits[:, :1]).clamp(max=0) + log_count)[:, 1:].logsumexp(1) - log_others
     is_moved = torch.zeros_like(matching, dtype=torch.bool).index_fill(0, moved, True)

@@ -123,6 +123,10 @@ class Evidence:
 
         return by_blocks(stacked, index, rows)[0]
 
+    def logits(self, rows: Tensor, index: Tensor) -> Tensor:
+        """The weighted sum of ``values``, before any potential fades."""
+        return (self.values(rows, index) * self.weights()[self.source.batch[rows], None]).sum(2)
+
     def weights(self, fade: Tensor | float = 0.0) -> Tensor:
         """``[pairs, potentials]``."""
         each = [

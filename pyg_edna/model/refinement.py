@@ -17,7 +17,7 @@ Refiner = Callable[[Tensor], Tensor]
 
 def look_alikes(side: Classes, colour: Tensor) -> Tensor:
     """For each class, the number of nodes that refinement cannot tell from it: its orbit, or more."""
-    distinct, place = stabilise([refiner(side)], [colour])[0].unique(return_inverse=True)
+    distinct, place = stabilise(side, colour).unique(return_inverse=True)
     return segment_sum(side.size, place, len(distinct))[place]
 
 
@@ -30,15 +30,15 @@ def unique_pairs(colours: Colours) -> Tensor:
     return torch.stack([rows, owner[left[rows]]])
 
 
-def stabilise(steps: list[Refiner], colours: list[Tensor]) -> list[Tensor]:
-    """Refine the sides in step until the first has no new colours."""
-    count = 0
+def stabilise(side: Classes, colour: Tensor) -> Tensor:
+    """Refine until there are no new colours."""
+    step, count = refiner(side), 0
     for _ in range(MAX_DEPTH):
-        colours = [step(colour) for step, colour in zip(steps, colours, strict=True)]
-        if (distinct := len(colours[0].unique())) in (count, len(colours[0])):
+        colour = step(colour)
+        if (distinct := len(colour.unique())) in (count, len(colour)):
             break
         count = distinct
-    return colours
+    return colour
 
 
 def coloured_edges(side: Classes) -> Csr:

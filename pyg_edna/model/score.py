@@ -35,9 +35,7 @@ class Score:
             return torch.zeros_like(source.num_nodes)
         given, partner = evidence.only(*evidence.given), evidence.target.of_node[self.matching, None]
         index, log_count = given.alternatives(source.of_node, partner, Random(0, partner.device))
-        logits = (
-            given.values(source.of_node, index) * given.weights()[source.batch[source.of_node], None]
-        ).sum(2)
+        logits = given.logits(source.of_node, index)
         lead = logits[:, 0] - (logits + log_count.log_softmax(1)).logsumexp(1)
         return self._by_pair(lead.where(self.matching >= 0, 0))
 
