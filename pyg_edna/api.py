@@ -33,6 +33,8 @@ def align(
     seed: int = 0,
     *,
     start: Start | PairsLike | None = None,
+    forbidden: PairsLike | None = None,
+    allowed: PairsLike | None = None,
     attributes: Mapping[str, Any] | None = None,
     min_confidence: float = 0.0,
     device: torch.device | str | None = None,
@@ -54,6 +56,8 @@ def align(
         seed: The same seed gives the same result on the CPU.
         start: Where to begin: an ``Alignment``, a matching ``[num_source]``, pairs in any form that
             ``anchors`` takes, or a tuple of embeddings of the source and the target.
+        forbidden: Pairs that must not be matched, in any form that ``anchors`` takes.
+        allowed: Pairs likewise. A source node that occurs in them takes one of its listed targets or none.
         attributes: The attributes of a networkx graph, a ``Data`` or a GML or GraphML file to use as
             ``x`` (one or a list), ``node_type``, ``edge_weight`` and ``edge_type``, as in
             ``{"node_type": "element", "edge_type": "bond"}``. ``None`` leaves a role empty.
@@ -67,7 +71,7 @@ def align(
     """
     aligner = configured(method, **settings)
     files = tuple(
-        str(Path(given).resolve()) for given in (anchors, prior, start) if isinstance(given, str | PathLike)
+        str(Path(given).resolve()) for given in (anchors, prior, start, forbidden, allowed) if isinstance(given, str | PathLike)
     )
     if target is None and not isinstance(source, PairData):
         raise TypeError(
@@ -76,15 +80,15 @@ def align(
     if target is None and attributes:
         raise TypeError("attributes needs two graphs: for a PairData, pass it to io.as_graphs first")
     graphs: tuple[Any, Any] = source, None
-    prior_summary = None
+    prior_summary, pairs = None, dict[str, Any](start=start, forbidden=forbidden, allowed=allowed)
     if target is not None:
         graphs = as_graphs(source, target, attributes)
         anchors, (prior, prior_summary) = as_anchors(anchors, *graphs), as_prior(prior, *graphs)
-        start = as_pairs(start, *graphs, "start")
+        pairs = {name: as_pairs(given, *graphs, name) for name, given in pairs.items()}
     if device is not None:  # on copies, as Data.to works in place
         graphs = tuple(graph and copy(graph).to(check_device("device", device)) for graph in graphs)
     result = aligner(
-        *graphs, anchors, prior, seed, start=start, min_confidence=min_confidence, progress=progress
+        *graphs, anchors, prior, seed, **pairs, min_confidence=min_confidence, progress=progress
     )
     if not isinstance(result, Alignment):
         return result

@@ -40,9 +40,15 @@ class Settings:
     agreement: float = 0.75  # the belief, and the share of the usual fit, at which a repair keeps a pair
     hops: int = 3  # a neighbourhood this deep seldom agrees by chance, and a deeper one seldom survives
     held_out: float = 0.25  # of the anchors, on which τ is evolved and heat is weighed
+    dense_temperature: float = 0.5  # softassign's inverse temperature, for matrices of unit variance
     tree_edges: int = 7  # in the trees that are counted, which makes 85 shapes
     tree_clip: float = 2.5  # standard deviations, as products of counts have heavy tails
     tree_share: float = 0.15  # of the compared nodes become hints
+
+    # The finish
+    small: int = 64  # nodes on the smaller side, up to which local search pays; four times that for a subgraph
+    coolings: int = 8
+    moves: int = 1000  # for each node in a cooling
 
     # Confidence
     significance: float = 9.0  # minus the log of the chance at which a test passes
@@ -51,6 +57,7 @@ class Settings:
     # Sizes of approximations
     sample: int = 512  # pairs that fit a handful of weights
     large_sample: int = 6000  # edges that estimate a share, and hubs whose tree counts are compared
+    dense_nodes: int = 4096  # beyond so many a side, no stage holds all pairs of nodes
     exact_pairs: int = 2**27  # beyond so many pairs, nearest neighbours are approximate
     tree_dims: int = 8  # a k-d tree stops pruning beyond about this many dimensions
 

@@ -45,12 +45,14 @@ class Aligner(torch.nn.Module, ABC):
         seed: int = 0,
         *,
         start: Start | None = None,
+        forbidden: Tensor | None = None,
+        allowed: Tensor | None = None,
         min_confidence: float = 0.0,
         progress: Progress | None = None,
     ) -> Alignment | list[Alignment]:
         """Align a pair or a batch. The arguments are those of :func:`pyg_edna.align`."""
         check_share("min_confidence", min_confidence)
-        problem = Problem.build(source, target, anchors, prior, start)
+        problem = Problem.build(source, target, anchors, prior, start, forbidden, allowed)
         self.check(problem)
         nodes, edges = sum(problem.shape), len(problem.source.adj.col) + len(problem.target.adj.col)
         needed = NODE_BYTES * nodes + EDGE_BYTES * edges

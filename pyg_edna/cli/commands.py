@@ -99,6 +99,8 @@ def main() -> None:
 @click.option("--method", type=click.Choice(METHODS), default="edna", show_default=True)
 @click.option("--anchors", type=INPUT, help="Known pairs: source, target.")
 @click.option("--soft-anchors", is_flag=True, help="Let the edges overrule a known pair.")
+@click.option("--forbidden", type=INPUT, help="Pairs that must not be matched: source, target.")
+@click.option("--allowed", type=INPUT, help="For some sources, the only targets to choose from: source, target.")
 @click.option("--prior", type=INPUT, help="Scored pairs: source, target, score; or BLAST's tabular output.")
 @click.option(
     "--evalues/--no-evalues", default=None, help="Whether the prior's scores are E-values, if unclear."

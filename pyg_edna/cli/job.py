@@ -36,6 +36,8 @@ class Job(GraphFiles):
     method: str
     anchors: Path | None
     soft_anchors: bool
+    forbidden: Path | None
+    allowed: Path | None
     prior: Path | None
     evalues: bool | None
     start: Path | None
@@ -50,7 +52,7 @@ class Job(GraphFiles):
     @property
     def inputs(self) -> list[Path]:
         pairs = [*(self.features or ()), *(self.embeddings or ()), *(self.node_types or ())]
-        return [self.source, self.target, *filter(None, [self.anchors, self.prior, self.start]), *pairs]
+        return [self.source, self.target, *filter(None, [self.anchors, self.forbidden, self.allowed, self.prior, self.start]), *pairs]
 
     @property
     def outputs(self) -> list[tuple[Path, str | None]]:
@@ -74,6 +76,7 @@ class Job(GraphFiles):
             settings["prior"], notes["prior"] = file_prior(self.prior, source, target, self.evalues)
             say(f"Prior: {notes['prior']}")
         start = tuple(map(io.read_features, self.embeddings, graphs)) if self.embeddings else self.start
+        settings |= {"forbidden": self.forbidden, "allowed": self.allowed}
         result = align_aloud(source, target, say, anchors=self.anchors, start=start, **settings)
         self._write(replace(result, settings=result.settings | notes), graphs, say)
 

@@ -12,7 +12,7 @@ from pyg_edna.confidence.figures import figures
 from pyg_edna.confidence.rivals import contested, decisive, orbits
 from pyg_edna.data import Problem, Random, Solution
 from pyg_edna.data.overlay import Overlay
-from pyg_edna.inference import Conditions, Run, State, step
+from pyg_edna.inference import Run
 from pyg_edna.inference.matching import node_candidates
 from pyg_edna.model import Classes, Evidence, Model
 from pyg_edna.settings import SETTINGS
@@ -64,16 +64,7 @@ def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Ra
         listed = Csr.sum_of([near.to_csr(near.score != 0)])
         problem = replace(problem, prior=listed if len(listed.col) else None)
     model = Model()(replace(problem, start=None), random)
-    source, target, matched = model.evidence.source, model.evidence.target, (matching >= 0).nonzero()[:, 0]
-    shares = source.flow(matched, target, matching[matched]).scaled(SETTINGS.agreement)
-    beliefs = Candidates.from_csr(shares, SETTINGS.width // 2)
-    (partner, leading), done = beliefs.best(), torch.ones_like(source.num_nodes)
-    state = State.initial(model.evidence, beliefs.index, model.evidence.groups, random)
-    state = state._replace(
-        belief=beliefs.score, partner=partner, leading=leading, cavity=0 * state.cavity, price=0 * state.price
-    )
-    state = step(model, state, Conditions.estimate(model, state, done, done < 0))
-    solution = conclude(model.evidence, Run(state.beliefs, matching, model.score(matching)), [], None, False)
+    solution = conclude(model.evidence, Run.around(model, matching, random), [], None, False)
     return replace(solution, candidates=candidates)
 
 

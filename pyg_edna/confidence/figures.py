@@ -156,9 +156,9 @@ def _patches(links: Csr, kept: Tensor, agreed: Tensor) -> tuple[Tensor, Tensor]:
 def _given(evidence: Evidence, partner: Tensor, others: Tensor) -> list[Tensor]:
     """What the user's inputs say: their lead for the match, and its nearness by features and by the prior."""
     found = [torch.zeros_like(partner, dtype=torch.float32) for _ in range(5)]
-    if not evidence.given:
+    if not (names := [name for name in evidence.given if not name.startswith("constraints")]):
         return found
-    given, rows = evidence.only(*evidence.given), evidence.source.of_node
+    given, rows = evidence.only(*names), evidence.source.of_node
     values = given.values(rows, torch.cat([partner[:, None], others], dim=1))
     logits = (values * given.weights()[evidence.source.batch[rows], None]).sum(2)
     found[0] = (

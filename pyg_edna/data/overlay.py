@@ -36,8 +36,7 @@ class Overlay:
     @cached_property
     def inverse(self) -> Tensor:
         """A partner of each target node, or -1."""
-        rows = (self.matching >= 0).nonzero()[:, 0]
-        return torch.full_like(self.target.batch, -1).index_put_((self.matching[rows],), rows)
+        return inverted(self.matching, self.target.num_nodes)
 
     @cached_property
     def images(self) -> Tensor:
@@ -58,6 +57,11 @@ class Overlay:
     def in_source(self) -> Tensor:
         """The mask of the target's edges that are conserved."""
         return self.images[self.in_target].bincount(minlength=len(self.target.adj.col)) > 0
+
+
+def inverted(matching: Tensor, num_targets: int) -> Tensor:
+    rows = (matching >= 0).nonzero()[:, 0]
+    return matching.new_full((num_targets,), -1).index_put_((matching[rows],), rows)
 
 
 def images(row: Tensor, col: Tensor, partner: Tensor, target: Csr) -> Tensor:

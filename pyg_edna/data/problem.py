@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 
 from pyg_edna.data.alignment import Alignment
 from pyg_edna.data.checks import check_index, check_pairs, check_prior
+from pyg_edna.data.constraints import Constraints
 from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_index
 from pyg_edna.data.graph import Graph, node_vectors
 from pyg_edna.data.pair import PairData
@@ -29,6 +30,7 @@ class Problem:
         anchors: Known pairs ``[2, K]``, one-to-one.
         prior: Scores of pairs, source by target.
         start: Scored pairs, or an embedding of each side, to begin from.
+        constraints: The pairs that are ruled out.
     """
 
     source: Graph
@@ -36,6 +38,7 @@ class Problem:
     anchors: Tensor
     prior: Csr | None = None
     start: Csr | Embeddings | None = None
+    constraints: Constraints | None = None
 
     @classmethod
     def build(
@@ -45,6 +48,8 @@ class Problem:
         anchors: Tensor | None = None,
         prior: Tensor | None = None,
         start: Start | None = None,
+        forbidden: Tensor | None = None,
+        allowed: Tensor | None = None,
     ) -> Problem:
         if isinstance(source, PairData):
             if not (target is None and anchors is None and prior is None):
@@ -61,12 +66,23 @@ class Problem:
                 raise ValueError(f"anchors pair the nodes {clashes[0].tolist()}, whose node_type differs")
         scores = None if prior is None else _prior(prior, shape, device)
         begin = None if start is None else _start(start, shape, device)
-        for name, pairs in ("anchors", known), ("prior", scores), ("start", begin):
+        limits = {
+            name: known[:, :0] if pairs is None else check_index(name, pairs, *shape).to(device)
+            for name, pairs in (("forbidden", forbidden), ("allowed", allowed))
+        }
+        for name, pairs in ("anchors", known), ("prior", scores), ("start", begin), *limits.items():
             if isinstance(pairs, Csr):
                 pairs = torch.stack([pairs.row, pairs.col])
             if isinstance(pairs, Tensor) and (left.batch[pairs[0]] != right.batch[pairs[1]]).any():
                 raise ValueError(f"{name} joins nodes of different pairs in the batch")
-        return cls(left, right, known, scores, begin)
+        constraints = Constraints.of(**limits, shape=shape) if any(map(Tensor.numel, limits.values())) else None
+        if constraints and len(clashes := known[:, constraints.bars(known[0], known[1])].T):
+            row, col = (
+                repr(graph.node_names[node]) if "node_names" in graph and graph.batch is None else node
+                for graph, node in zip((source, target), clashes[0].tolist(), strict=True)
+            )
+            raise ValueError(f"anchors pair source node {row} with {col}, which forbidden or allowed rules out")
+        return cls(left, right, known, scores, begin, constraints)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -84,7 +100,7 @@ class Problem:
         """The same problem with source and target exchanged."""
         prior = None if self.prior is None else self.prior.T
         start = self.start.T if isinstance(self.start, Csr) else self.start and (self.start[1], self.start[0])
-        return Problem(self.target, self.source, self.anchors.flip(0), prior, start)
+        return Problem(self.target, self.source, self.anchors.flip(0), prior, start, self.constraints and self.constraints.flipped())
 
     def select(self, pairs: Tensor) -> Problem:
         """The pairs of a batch where the mask holds."""
@@ -98,13 +114,13 @@ class Problem:
         )
         graphs = self.source.select(pairs), self.target.select(pairs)
         return Problem(
-            *graphs, torch.stack([known.row, known.col]), prior if prior and len(prior.col) else None, start
+            *graphs, torch.stack([known.row, known.col]), prior if prior and len(prior.col) else None, start, self.constraints and self.constraints.submatrix(rows, cols)
         )
 
     def without(self, names: Collection[str]) -> Problem:
         """As if the inputs that :meth:`given` calls so had been left out."""
         prior, start = (None if name in names else getattr(self, name) for name in ("prior", "start"))
-        return Problem(self.source.without(names), self.target.without(names), self.anchors, prior, start)
+        return replace(self, source=self.source.without(names), target=self.target.without(names), prior=prior, start=start)
 
     def pairs_with(self, rows: Tensor) -> Tensor:
         """The mask of the pairs that hold any of the source nodes ``rows``."""
@@ -129,7 +145,8 @@ class Problem:
             "directed edges": source.asymmetric | self.target.asymmetric,
         }
         given["anchors"] = self.pairs_with(self.anchors[0])
-        for name, value in ("prior", self.prior), ("start", self.start):
+        limits = {name: getattr(self.constraints, name, None) for name in ("forbidden", "allowed")}
+        for name, value in ("prior", self.prior), ("start", self.start), *limits.items():
             given[name] = (
                 self.pairs_with(value.row) if isinstance(value, Csr) else every & (value is not None)
             )

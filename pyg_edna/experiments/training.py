@@ -25,7 +25,7 @@ from pyg_edna.data import Problem, Random
 from pyg_edna.datasets.families import between
 from pyg_edna.datasets.varied import varied_pair
 from pyg_edna.experiments.config import Section
-from pyg_edna.model.thinning import thinned
+from pyg_edna.starts.matrices import thinned
 from pyg_edna.sparse.segments import offsets, rank_within, segment_mean
 
 

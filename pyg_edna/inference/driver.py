@@ -33,8 +33,23 @@ class Run:
 
     @classmethod
     def of(cls, model: Model, beliefs: Candidates) -> "Run":
+        beliefs = _permitted(model.evidence, beliefs)
         matching = match_classes(beliefs, model.evidence.source, model.evidence.target)
         return cls(beliefs, matching, model.score(matching))
+
+    @classmethod
+    def around(cls, model: Model, matching: Tensor, random: Random) -> "Run":
+        """A matching from elsewhere, with the beliefs that one step makes of it."""
+        source, target, matched = model.evidence.source, model.evidence.target, (matching >= 0).nonzero()[:, 0]
+        shares = source.flow(matched, target, matching[matched]).scaled(SETTINGS.agreement)
+        beliefs = Candidates.from_csr(shares, SETTINGS.width // 2)
+        (partner, leading), done = beliefs.best(), torch.ones_like(source.num_nodes)
+        state = State.initial(model.evidence, beliefs.index, model.evidence.groups, random)
+        state = state._replace(
+            belief=beliefs.score, partner=partner, leading=leading, cavity=0 * state.cavity, price=0 * state.price
+        )
+        state = step(model, state, Conditions.estimate(model, state, done, done < 0))
+        return cls(_permitted(model.evidence, state.beliefs), matching, model.score(matching))
 
     @classmethod
     def either(cls, model: Model, pairs: Tensor, first: "Run", second: "Run") -> "Run":
@@ -102,6 +117,14 @@ def infer(
     return run, log | {
         "weights": {name: float(each.weight.mean()) for name, each in evidence.potentials.items()}
     }
+
+
+def _permitted(evidence: Evidence, beliefs: Candidates) -> Candidates:
+    """Without the barred pairs, whose beliefs are tiny but not 0. Twins share their constraints."""
+    if not (constraints := evidence.problem.constraints):
+        return beliefs
+    is_barred = constraints.bars(evidence.source.first[:, None], evidence.target.first[beliefs.index])
+    return replace(beliefs, index=beliefs.index.masked_fill(is_barred, -1)).with_score(beliefs.score)
 
 
 def _written(state: State, rows: Tensor, new: State) -> State:

@@ -24,11 +24,14 @@ class EdgeKinds:
     Attributes:
         source: The kind of each entry of the source's ``links``, seen from its row; likewise ``target``.
         likeness: A first guess at how readily each kind turns into each other kind.
+        credit: How many edges are conserved when a link of one kind falls on one of another. Two directions
+            are two edges, an unlike weight is over half of one, and another type or direction next to none.
     """
 
     source: Tensor
     target: Tensor
     likeness: Tensor
+    credit: Tensor
 
     @cached_property
     def frequency(self) -> Tensor:
@@ -46,8 +49,9 @@ class EdgeKinds:
     @classmethod
     def _of(cls, source: Graph, target: Graph) -> "EdgeKinds":
         directed, graphs = source.directed or target.directed, (source, target)
+        one = source.links.value.new_ones(1, 1)
         if not (directed or source.weighted or source.edge_type is not None):
-            return cls(source.links.col * 0, target.links.col * 0, source.links.value.new_ones(1, 1))
+            return cls(source.links.col * 0, target.links.col * 0, one, one)
 
         bins = SETTINGS.weight_bins if source.weighted else 1
         types = shared_ids(*(g.adj.col * 0 if g.edge_type is None else g.edge_type for g in graphs))
@@ -67,12 +71,15 @@ class EdgeKinds:
                 f"edge_type, with direction and weight, makes {len(codes):,} kinds of edge, "
                 f"and the limit is {MAX_KINDS:,}: merge the rare types"
             )
-        likeness = _likeness(codes // width, bins) * (_likeness(codes % width, bins) if directed else 1)
-        likeness = likeness if len(codes) else likeness.new_ones(1, 1)
-        return cls(kind[: len(outgoing[0])], kind[len(outgoing[0]) :], likeness)
+        ways = [_closeness(label, bins) for label in (codes // width, codes % width)[: 1 + directed]]
+        likeness = torch.stack([SETTINGS.drift**2 + close for close, _ in ways]).prod(0)
+        credit = torch.stack([(1 + close) / 2 * is_same for close, is_same in ways]).sum(0)
+        tables = (likeness, credit.clamp(min=SETTINGS.min_belief)) if len(codes) else (one, one)
+        return cls(kind[: len(outgoing[0])], kind[len(outgoing[0]) :], *tables)
 
 
-def _likeness(label: Tensor, bins: int) -> Tensor:
+def _closeness(label: Tensor, bins: int) -> tuple[Tensor, Tensor]:
+    """How near the weights are of every two labels of one type, and whether both are edges of one type."""
     edge_type, level = label // bins, (label % bins).float() / bins
-    closeness = torch.exp(-0.5 * ((level[:, None] - level) / SETTINGS.drift) ** 2)
-    return SETTINGS.drift**2 + closeness * (edge_type[:, None] == edge_type)
+    is_same = edge_type[:, None] == edge_type
+    return torch.exp(-0.5 * ((level[:, None] - level) / SETTINGS.drift) ** 2) * is_same, is_same & (label > 0)

@@ -85,6 +85,14 @@ class EdgeTerm(torch.nn.Module):
             explained,
         )
 
+    def worth(self, evidence: Evidence) -> Tensor:
+        """For each pair, the nats that one conserved edge adds to a matching's score.
+
+        Chance goes by density, so that the matching with the most conserved edges scores highest.
+        """
+        target = evidence.target
+        return (self.survival_logit.exp() * against_chance(target.volume / target.num_nodes**2, target.room)).log1p()
+
 
 def against_chance(expected: Tensor, room: Tensor) -> Tensor:
     """One over the chance of an edge where degrees alone would put ``expected``, given ``Classes.room``."""

@@ -8,7 +8,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from pyg_edna.data import Graph, Problem, Random
+from pyg_edna.data import Problem, Random
 from pyg_edna.model.edge_kinds import EdgeKinds
 from pyg_edna.model.potential import Coordinates, Potential
 from pyg_edna.model.refinement import look_alikes
@@ -55,7 +55,7 @@ class Evidence:
     @classmethod
     def of(cls, problem: Problem, potentials: dict[str, Potential], random: Random) -> Evidence:
         """From potentials over nodes. The problem's anchors are pinned."""
-        kinds, groups = EdgeKinds.of(problem), _groups(problem.source, problem.target, problem.anchors)
+        kinds, groups = EdgeKinds.of(problem), node_groups(problem)
         given = [potential for potential in potentials.values() if potential.last == 1]
         colours = [_colours(given, side, groups[side], random) for side in (0, 1)]
         graphs, streams = (
@@ -174,11 +174,12 @@ class Evidence:
         starts, members, size = offsets(counts), target_group.argsort(stable=True), SETTINGS.width
 
         def extend(index: Tensor, group: Tensor, draws: Tensor) -> tuple[Tensor, Tensor]:
-            sample = members.take(
-                (starts[group] + (draws * counts[group]).long()).clamp(max=len(members) - 1)
-            )
+            slots, is_few = torch.arange(size, device=index.device), counts[group] <= size  # then take all
+            place = slots.where(is_few, (draws * counts[group]).long())
+            sample = members.take((starts[group] + place).clamp(max=len(members) - 1))
             is_new = torch.stack([(index != column[:, None]).all(1) for column in sample.T], dim=1)
-            share = torch.cat([(index >= 0).float(), is_new.float() * counts[group] / size], dim=1)
+            stands_for = (slots < counts[group]) * (counts[group] / size).clamp(min=1)
+            share = torch.cat([(index >= 0).float(), is_new * stands_for], dim=1)
             index = torch.cat([index, sample], dim=1)
             return index, torch.log(share * self.target.size.take(index))
 
@@ -210,9 +211,10 @@ class Evidence:
         return self._summed[parts]
 
 
-def _groups(source: Graph, target: Graph, pins: Tensor) -> Groups:
+def node_groups(problem: Problem) -> Groups:
+    """Equal for the nodes that may pair up."""
     keys = []
-    for graph, pinned in (source, pins[0]), (target, pins[1]):
+    for graph, pinned in zip((problem.source, problem.target), problem.anchors, strict=True):
         key = graph.batch if graph.node_type is None else graph.batch + scramble(graph.node_type)
         keys.append(key.index_put((pinned,), -1 - torch.arange(len(pinned), device=key.device)))
     return shared_ids(*keys)

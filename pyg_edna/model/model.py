@@ -14,6 +14,7 @@ from pyg_edna.model.evidence import Evidence
 from pyg_edna.model.potential import Potential
 from pyg_edna.model.score import Score
 from pyg_edna.model.terms import Features, NodeTerm, Prior, Structure, even_odds
+from pyg_edna.model.terms.constraints import barriers
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr
 
@@ -41,6 +42,7 @@ class Model(torch.nn.Module):
             for name, term in self.terms.items()
             for view, potential in term(problem, random).items()
         }
+        potentials |= barriers(problem.constraints) if problem.constraints else {}
         if soft_anchors and problem.anchors.numel():
             pairs = Csr.indicator(problem.anchors[0], problem.anchors[1], problem.shape)
             potentials["anchors"] = Potential(
@@ -56,4 +58,4 @@ class Model(torch.nn.Module):
 
     def score(self, matching: Tensor) -> Score:
         """How well the partners ``[num_source]``, -1 for none, explain the problem. ``total`` sums it up."""
-        return Score(self.evidence, matching)
+        return Score(self.evidence, matching, self.edges)

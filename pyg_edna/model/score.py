@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pyg_edna.data import Random
 from pyg_edna.data.overlay import Overlay
-from pyg_edna.model.edges import against_chance, smoothed
+from pyg_edna.model.edges import EdgeTerm, against_chance, smoothed
 from pyg_edna.model.evidence import Evidence
 from pyg_edna.sparse.segments import segment_sum
 
@@ -22,10 +22,24 @@ class Score:
 
     evidence: Evidence
     matching: Tensor
+    edge_term: EdgeTerm | None = None
 
     @property
     def total(self) -> Tensor:
+        """The model's objective. Among matchings of one size it is quadratic, and the finish maximises it."""
+        return self.nodes + (self.edge_term or EdgeTerm()).worth(self.evidence) * self.credit - self.choices
+
+    @property
+    def odds(self) -> Tensor:
+        """Against unrelated graphs with the same degrees."""
         return self.nodes + self.edges - self.choices
+
+    @cached_property
+    def credit(self) -> Tensor:
+        """The number of conserved edges, where one that changes its kind counts in part."""
+        kinds = self.evidence.kinds
+        each = kinds.credit[kinds.source, self._image_kinds] if self._has_kinds else 1
+        return self._by_pair(self._sum(each * self.kept)) / 2
 
     @cached_property
     def nodes(self) -> Tensor:

@@ -143,6 +143,12 @@ class Csr:
         part = part.keep(cols[part.col])
         return Csr(part.ptr, (cols.cumsum(0) - 1)[part.col], part.value, int(cols.sum()))
 
+    def block(self, nodes: slice) -> Csr:
+        """One block of a block-diagonal matrix, renumbered."""
+        ptr = self.ptr[nodes.start : nodes.stop + 1]
+        entries = slice(int(ptr[0]), int(ptr[-1]))
+        return Csr(ptr - entries.start, self.col[entries] - nodes.start, self.value[entries], len(ptr) - 1)
+
     def sum(self) -> Tensor:
         """The sum of each row."""
         return segment_sum(self.value, self.row, self.num_rows)

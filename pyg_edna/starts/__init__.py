@@ -1,5 +1,7 @@
 """Where a run begins. Each start looks at the runs so far, and proposes a beginning or passes."""
 
+from pyg_edna.starts.all_pairs import all_pairs
+from pyg_edna.starts.softassign import softassign
 from pyg_edna.starts.base import Proposal, Start
 from pyg_edna.starts.isomorphism import isomorphism
 from pyg_edna.starts.restarts import flawless, repair, restart
@@ -9,7 +11,7 @@ from pyg_edna.starts.trees import tree_counts
 
 __all__ = [
     "Proposal",
-    "Start",
+    "Start", "all_pairs", "softassign",
     "flawless",
     "isomorphism",
     "refitted",

@@ -25,7 +25,7 @@ from pyg_edna.inference.matching import match_classes, node_candidates
 from pyg_edna.model import Evidence, Model, Potential
 from pyg_edna.model.fit import refit
 from pyg_edna.model.terms import Structure
-from pyg_edna.model.thinning import thinned
+from pyg_edna.starts.matrices import thinned
 from pyg_edna.nn import HeatDiffusion
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, Csr
@@ -120,7 +120,7 @@ class EDNA(Aligner):
 
     @property
     def uses(self) -> set[str]:
-        edges_and_nodes = {"x", "node_type", "edge_weight", "edge_type", "directed edges"}
+        edges_and_nodes = {"x", "node_type", "edge_weight", "edge_type", "directed edges", "forbidden", "allowed"}
         inputs = {"anchors", "prior", "start"} | (edges_and_nodes if self.consensus else set())
         return inputs & self.baseline.uses - {"start"} if isinstance(self.baseline, Aligner) else inputs
 

@@ -51,6 +51,8 @@ def useless_inputs(
             doubt &= ~stands_alone(problem, name)
         doubtful |= {name: doubt} if doubt.any() else {}
 
+    # Even a good input gains little on a few dozen nodes.
+    needed = (problem.source.sizes / SETTINGS.width - 1).clamp(max=SETTINGS.significance)
     useless, whole = {name: torch.zeros_like(is_large) for name in doubtful}, None
     for names, pairs in patterns(doubtful):
         part = (problem if pairs.all() else problem.select(pairs)).without(names)
@@ -62,7 +64,7 @@ def useless_inputs(
             plain = solve(part.flipped() if flipped else part, is_quick)
             found = Overlay(part.target, part.source, plain.matching).inverse if flipped else plain.matching
             matching = first.matching.index_copy(0, rows, targets[found].where(found >= 0, -1))
-            helps = {name: _gain(evidence, name, matching, random) > SETTINGS.significance for name in names}
+            helps = {name: _gain(evidence, name, matching, random) > needed for name in names}
             if all(mask[pairs].all() for mask in helps.values()):
                 break
         # Where the edges allow several answers, the input may have chosen another that fits as well.

@@ -14,6 +14,7 @@ from pyg_edna.confidence.assess import conclude
 from pyg_edna.data import Random, Solution
 from pyg_edna.data.alignment import SURE
 from pyg_edna.inference import Run, infer
+from pyg_edna.inference.finish import finish, joined
 from pyg_edna.inference.select import blend, is_conclusive
 from pyg_edna.model import Evidence, Model, Potential
 from pyg_edna.model.evidence import SIGNATURE
@@ -66,10 +67,14 @@ class Search:
     def solution(self, flipped: bool) -> Solution:
         evidence = self.model.evidence
         best = self.runs[0] if len(self.runs) == 1 else Run.of(self.model, blend(evidence, self.runs))
-        return replace(conclude(evidence, best, self.runs, self.rival, flipped), history=self.history)
+        runs = self.runs
+        if finished := finish(self.model, best, self.random):
+            runs = [*runs, finished]
+            best = joined(self.model, best, finished)
+        return replace(conclude(evidence, best, runs, self.rival, flipped), history=self.history)
 
     def _further_starts(self, effort: float) -> Iterator[starts.Start]:
-        yield from (starts.isomorphism, starts.tree_counts, starts.restart)
+        yield from (starts.isomorphism, starts.softassign, starts.all_pairs, starts.tree_counts, starts.restart)
         count = 0 if effort <= 1 and self._is_confirmed() else SETTINGS.runs * effort
         if not count and self._has_distinct_hubs():
             return
