@@ -47,8 +47,8 @@ class Settings:
 
     # The finish
     small: int = 64  # nodes on the smaller side, up to which local search pays; four times that for a subgraph
-    coolings: int = 8
-    moves: int = 1000  # for each node in a cooling
+    coolings: int = 8  # of the annealing, each from the best matching so far
+    moves: int = 400  # for each node in a cooling
 
     # Confidence
     significance: float = 9.0  # minus the log of the chance at which a test passes
@@ -59,6 +59,7 @@ class Settings:
     large_sample: int = 6000  # edges that estimate a share, and hubs whose tree counts are compared
     dense_nodes: int = 4096  # beyond so many a side, no stage holds all pairs of nodes
     exact_pairs: int = 2**27  # beyond so many pairs, nearest neighbours are approximate
+    exact_products: int = 2**39  # or for wide features, beyond so many pairs times columns
     tree_dims: int = 8  # a k-d tree stops pruning beyond about this many dimensions
 
 

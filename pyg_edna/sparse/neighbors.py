@@ -7,32 +7,63 @@ from torch import Tensor
 
 from pyg_edna.runtime.threads import num_threads, share
 from pyg_edna.settings import SETTINGS
-from pyg_edna.sparse import kernels
+from pyg_edna.sparse import Candidates, kernels
 from pyg_edna.sparse.segments import offsets
 
 LEAF_SIZE = 64  # scanning a leaf is cheaper than descending further
 QUERY_BLOCK = 30_000  # queries that take well under a second, so that Ctrl-C gets through
 TIE_SPREAD = 1e-9  # of the largest coordinate: below float32's resolution
 TREE_SLACK = 1.0  # a neighbour may be this much farther, relatively, than the exact one
+LISTS, PROBES = 1024, 48  # of the inverted file: the clusters of the targets, and those that a query reads
+CODE_COLUMNS = 4  # share one code of four bits
+SHORTLIST = 4  # times k are found by their codes, and then ranked exactly
 
 
-def nearest(source: Tensor, target: Tensor, k: int, source_group: Tensor, target_group: Tensor) -> Tensor:
-    """For each source row, the ``k`` nearest target rows of its group, in order, padded with -1."""
+def nearest(
+    source: Tensor, target: Tensor, k: int, source_group: Tensor, target_group: Tensor, wide: bool = False
+) -> Tensor:
+    """For each source row, the ``k`` nearest target rows of its group, in order, padded with -1.
+
+    Args:
+        wide: Whether every column counts. Otherwise a large group is searched on its leading components.
+    """
+    limit = SETTINGS.exact_products // source.size(1) if wide else SETTINGS.exact_pairs
     num_groups = int(max(source_group.max(), target_group.max())) + 1
     counts = target_group.bincount(minlength=num_groups)
     ptr, order = offsets(counts), target_group.argsort(stable=True)
-    large = (counts * source_group.bincount(minlength=num_groups) > SETTINGS.exact_pairs) & (counts > k)
-    target = target[order]
+    large = (counts * source_group.bincount(minlength=num_groups) > limit) & (counts > k)
+    target, search = target[order], _by_inverted_file if wide else _by_tree
 
     low = ptr[source_group]
     index = kernels.nearest(source, target, low, low + counts.where(~large, 0)[source_group], k)
     for group in large.nonzero()[:, 0].tolist():
         rows = source_group == group
-        index[rows] = ptr[group] + _approximate(source[rows], target[ptr[group] : ptr[group + 1]], k)
+        index[rows] = ptr[group] + search(source[rows], target[ptr[group] : ptr[group + 1]], k)
     return order[index].where(index >= 0, -1)
 
 
-def _approximate(source: Tensor, target: Tensor, k: int) -> Tensor:
+def _by_inverted_file(source: Tensor, target: Tensor, k: int) -> Tensor:
+    """Faiss reads the codes of the nearest clusters' members. It runs on the threads that ``share`` gives."""
+    import faiss  # slow to load, and seldom needed
+
+    def as_array(rows: Tensor) -> np.ndarray:
+        faiss.omp_set_num_threads(1)
+        return torch.nn.functional.pad(rows, (0, width - rows.size(1))).cpu().numpy()
+
+    def search(rows: Tensor) -> Tensor:
+        found = torch.from_numpy(index.search(as_array(rows), SHORTLIST * k)[1]).to(rows.device)
+        return Candidates(found, -kernels.distances(rows, target, found), len(target)).top(k).index
+
+    codes, lists = -(-source.size(1) // CODE_COLUMNS), min(LISTS, 1 + len(target) // LEAF_SIZE)
+    index = faiss.index_factory(width := codes * CODE_COLUMNS, f"IVF{lists},PQ{codes}x4fs")
+    index.cp.min_points_per_centroid, index.pq.cp.min_points_per_centroid, index.nprobe = 1, 1, PROBES
+    index.train(as_array(target[:: max(1, len(target) // (LEAF_SIZE * LISTS))]))
+    for rows in target.split(QUERY_BLOCK):
+        index.add(as_array(rows))
+    return torch.cat(share(search, source.split(QUERY_BLOCK // 8)))
+
+
+def _by_tree(source: Tensor, target: Tensor, k: int) -> Tensor:
     """Search the leading principal components with a k-d tree."""
     if source.size(1) > SETTINGS.tree_dims:
         axes = torch.linalg.eigh(target.T.cov()).eigenvectors[:, -SETTINGS.tree_dims :]

@@ -83,13 +83,15 @@ class Search:
         yield from [starts.restart] * (math.ceil(count) - 1) + [starts.rival] + [starts.repair] * int(count)
 
     def _is_confirmed(self) -> bool:
-        """Whether the last run repeats a strong one's sure matches, with no weights left to fit."""
+        """Whether the last run repeats a strong one's sure matches, with no weights to fit or no nodes in doubt."""
         evidence, runs = self.model.evidence, self.runs[-2:]
         source, ((first, before), (last, now)) = evidence.source, (run.beliefs.best() for run in runs)
         sure = (before.maximum(now) > SURE).float()
         agrees = source.total(sure * (first == last)) > SETTINGS.conclusive**2 * source.total(sure)
         is_plain = not (evidence.is_fitted or evidence.pinned.any())
-        return is_plain and bool((agrees & (SETTINGS.luck * runs[0].score.surprise > 1)).all())
+        if is_plain:
+            return bool((agrees & (SETTINGS.luck * runs[0].score.surprise > 1)).all())
+        return bool((agrees & (source.mean(sure) > SETTINGS.conclusive)).all()) and bool((runs[0].score.odds > 0).all())
 
     def _has_distinct_hubs(self) -> bool:
         """Whether most hubs' partners are their likeliest candidates, as no mirror image would leave them."""

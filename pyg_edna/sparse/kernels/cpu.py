@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from pyg_edna.runtime.threads import share
 from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.kernels import loops
 from pyg_edna.sparse.kernels.jit import MIN_PARALLEL_WORK, run, run_rows
@@ -10,6 +11,7 @@ from pyg_edna.sparse.kernels.space import Space
 from pyg_edna.sparse.segments import offsets
 
 BID_PARTS = 4
+NARROW, PRODUCT_ROWS = 48, 128  # beyond so many columns, matrix products of so many rows find neighbours faster
 
 
 def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
@@ -32,8 +34,20 @@ def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
 
 def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -> Tensor:
     out = low.new_full((len(source), k), -1)
-    work = int((high - low).sum()) * (1 + source.size(1) // 8)
-    run_rows(loops.nearest, len(source), work, source, target.T, low, high, out)
+    if source.size(1) <= NARROW:
+        work = int((high - low).sum()) * (1 + source.size(1) // 8)
+        run_rows(loops.nearest, len(source), work, source, target.T, low, high, out)
+        return out
+    norms, active = target.square().sum(1), (high > low).nonzero()[:, 0]
+
+    def search(rows: Tensor) -> None:
+        first, last, found = int(low[rows].min()), int(high[rows].max()), out[rows]
+        keys = torch.addmm(norms[first:last], source[rows], target[first:last].T, alpha=-2)
+        run(loops.smallest, keys, first, low[rows], high[rows], found)
+        out[rows] = found
+
+    # Rows in order of their range share targets, so a block reads only the span that it needs.
+    share(search, active[low[active].argsort(stable=True)].split(PRODUCT_ROWS) if len(active) else ())
     return out
 
 

@@ -67,17 +67,28 @@ def nearest(
             value, column = source[i, c], columns[c, low[i] : high[i]]
             for j in range(count):
                 total[j] += (value - column[j]) * (value - column[j])
-        for slot in range(k):
-            best[slot] = -EMPTY
-        limit = -EMPTY
-        for j in range(count):
-            if total[j] < limit:
-                slot = k - 1
-                while slot > 0 and best[slot - 1] > total[j]:
-                    best[slot], out[i, slot] = best[slot - 1], out[i, slot - 1]
-                    slot -= 1
-                best[slot], out[i, slot] = total[j], low[i] + j
-                limit = best[k - 1]
+        _select(total[:count], low[i], best, out[i])
+
+
+@compiled
+def smallest(keys: Array, shift: int, low: Array, high: Array, out: Array) -> None:
+    """``keys`` starts at the column ``shift``."""
+    best = np.empty(out.shape[1], np.float32)
+    for i in range(len(keys)):
+        _select(keys[i, low[i] - shift : high[i] - shift], low[i], best, out[i])
+
+
+@compiled
+def _select(keys: Array, shift: int, best: Array, out: Array) -> None:
+    best[:], limit = -EMPTY, -EMPTY
+    for j in range(len(keys)):
+        if keys[j] < limit:
+            slot = len(best) - 1
+            while slot > 0 and best[slot - 1] > keys[j]:
+                best[slot], out[slot] = best[slot - 1], out[slot - 1]
+                slot -= 1
+            best[slot], out[slot] = keys[j], shift + j
+            limit = best[-1]
 
 
 @compiled
