@@ -105,6 +105,10 @@ def main() -> None:
 @click.option(
     "--evalues/--no-evalues", default=None, help="Whether the prior's scores are E-values, if unclear."
 )
+@click.option(
+    "--alpha", type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="The weight of the edges against the prior.  [default: EDNA fits it; else 0.5]",
+)  # fmt: skip
 @click.option("--start", type=INPUT, help="Another tool's alignment to refine: source, target.")
 @click.option("--features", type=INPUT, nargs=2, help="For each graph, a table of names and numbers.")
 @click.option("--embeddings", type=INPUT, nargs=2, help="The same, for embeddings to start from.")

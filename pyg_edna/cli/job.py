@@ -40,6 +40,7 @@ class Job(GraphFiles):
     allowed: Path | None
     prior: Path | None
     evalues: bool | None
+    alpha: float | None
     start: Path | None
     features: Paths
     embeddings: Paths
@@ -91,6 +92,9 @@ class Job(GraphFiles):
         settings |= {} if self.effort is None else {"effort": self.effort}
         if settings and not self.method.startswith("edna"):
             raise ValueError(f"--effort and --soft-anchors are settings of EDNA, not of {self.method}")
+        if self.alpha is not None and not self.prior and self.method.startswith("edna"):
+            raise ValueError("--alpha needs --prior")
+        settings |= {} if self.alpha is None else {"alpha": self.alpha}
         shared = {"method": self.method, "seed": self.seed, "min_confidence": self.min_confidence}
         return settings | shared | {"device": check_device("--device", self.device)}
 

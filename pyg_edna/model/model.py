@@ -35,13 +35,19 @@ class Model(torch.nn.Module):
         )
         self.edges = EdgeTerm()
 
-    def forward(self, problem: Problem, random: Random, soft_anchors: bool = False) -> Self:
-        """The model of one problem. It shares this one's parameters."""
+    def forward(self, problem: Problem, random: Random, soft_anchors: bool = False, alpha: float | None = None) -> Self:
+        """The model of one problem. It shares this one's parameters. The options are those of ``EDNA``."""
         potentials = {
             f"{name}: {view}": replace(potential, weight=potential.weight.to(problem.device, torch.float32))
             for name, term in self.terms.items()
             for view, potential in term(problem, random).items()
         }
+        if alpha is not None:
+            potentials |= {
+                name: replace(each, weight=each.weight * (1 - alpha) / alpha, fit="fixed")
+                for name, each in potentials.items()
+                if name.startswith("prior: ")
+            }
         potentials |= barriers(problem.constraints) if problem.constraints else {}
         if soft_anchors and problem.anchors.numel():
             pairs = Csr.indicator(problem.anchors[0], problem.anchors[1], problem.shape)

@@ -14,6 +14,7 @@ from pyg_edna.aligners.base import Aligner, Progress
 from pyg_edna.aligners.edna import anchors
 from pyg_edna.aligners.edna.evolve import Evolution
 from pyg_edna.aligners.edna.heat import Heat
+from pyg_edna.aligners.edna.listed import is_prior_led, within_prior
 from pyg_edna.aligners.edna.screen import patterns, useless_inputs
 from pyg_edna.aligners.edna.search import Search
 from pyg_edna.baselines import BASELINES, Baseline, Signature
@@ -55,6 +56,8 @@ class EDNA(Aligner):
         channels: The width C of the anchors' signals.
         num_candidates: The number M of baseline candidates for each node.
         model: A :class:`pyg_edna.model.Model` with other terms or parameters.
+        alpha: The weight of the edges against the prior, in (0, 1): the prior's log-odds count
+            ``(1 − alpha) / alpha`` times. By default the weight is fitted to each pair.
     """
 
     evolved: Tensor
@@ -72,6 +75,7 @@ class EDNA(Aligner):
         channels: int = 32,
         num_candidates: int = 32,
         model: Model | None = None,
+        alpha: float | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(baseline, Baseline | Aligner):
@@ -91,7 +95,9 @@ class EDNA(Aligner):
             )
         if soft_anchors and not consensus:
             raise ValueError("soft_anchors needs the consensus stage, which is what corrects them")
-        self.baseline = baseline
+        if alpha is not None and not 0 < alpha < 1:
+            raise ValueError(f"alpha must be strictly between 0 and 1, got {alpha!r}")
+        self.baseline, self.alpha = baseline, alpha
         own = baseline if isinstance(baseline, Baseline) and not consensus else None
         self.model = model or Model(structure=Structure(own))
         self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
@@ -149,7 +155,7 @@ class EDNA(Aligner):
             self.check(problem := Problem.build(pair))
             random, tau = Random(seed, problem.device), tau.to(problem.device, torch.float32)
             problem = self._with_baseline(problem, random, lambda *_: None)
-            evidence = self.model(problem, random, self.soft_anchors).evidence
+            evidence = self.model(problem, random, self.soft_anchors, self.alpha).evidence
             chosen = self._anchors(problem, evidence, evidence.candidates(self.num_candidates), random)
             seeds, training = anchors.split(chosen, random)
             if training.numel():
@@ -245,7 +251,7 @@ class EDNA(Aligner):
 
         search, flipped = self._begun(problem, random, progress)
         useless, whole = useless_inputs(
-            search.model.evidence, search.runs[-1], flipped, solve, random.restarted()
+            search.model.evidence, search.runs[-1], flipped, solve, random.restarted(), ["prior"] * (self.alpha is not None)
         )
         if whole is not None:
             return replace(whole, useless=useless)
@@ -254,45 +260,51 @@ class EDNA(Aligner):
             solution = solution.updated(problem, pairs, solve(problem.select(pairs).without(names)))
         return replace(solution, useless=useless)
 
-    def search(self, problem: Problem, random: Random, progress: Progress, split: bool = True) -> Solution:
-        return self._finished(problem, *self._begun(problem, random, progress), progress, split)
+    def search(self, problem: Problem, random: Random, progress: Progress) -> Solution:
+        """With every input, useless or not."""
+        return self._finished(problem, *self._begun(problem, random, progress), progress)
 
-    def _begun(self, problem: Problem, random: Random, progress: Progress) -> tuple[Search, bool]:
+    def _begun(self, problem: Problem, random: Random, progress: Progress, alpha: float | None = None) -> tuple[Search, bool]:
         # The graph with fewer edges sends the messages, since its edges are the likelier to be in both.
         flipped = len(problem.source.links.col) > len(problem.target.links.col)
         oriented, history = problem.flipped() if flipped else problem, dict[str, Any](evolution=[])
         add_heat = partial(self._add_heat, oriented, random, history)
-        search = Search(
-            self.model(oriented, random, self.soft_anchors),
-            add_heat,
-            self.num_candidates,
-            random,
-            progress,
-            history,
-        )
+        model = self.model(oriented, random, self.soft_anchors, alpha or self.alpha)
+        search = Search(model, add_heat, self.num_candidates, random, progress, history)
         search.begin()
         return search, flipped
 
-    def _finished(
-        self, problem: Problem, search: Search, flipped: bool, progress: Progress, split: bool = True
-    ) -> Solution:
-        is_hard = ~search.is_settled
-        # Only the hard pairs of a batch pay for a wider search.
-        split = split and bool(is_hard.any() and not is_hard.all())
-        if is_hard.any() and not split:
+    def _finished(self, problem: Problem, search: Search, flipped: bool, progress: Progress) -> Solution:
+        """Only the hard pairs of a batch pay for a wider search."""
+
+        def widened(search: Search, flipped: bool) -> Solution:
             search.widen(self.effort)
+            return search.solution(flipped)
+
+        def again(part: Problem, alpha: float | None = None) -> Solution:
+            return widened(*self._begun(part, search.random, progress, alpha))
+
+        is_hard = ~search.is_settled
+        is_led = is_hard & (self.alpha is None)
+        if is_led.any():
+            is_led &= is_prior_led(problem, search.runs[-1], partial(search.solution, flipped))
+        if is_led.all():
+            return again(within_prior(problem), SETTINGS.listed_alpha)
+        if (is_hard := is_hard & ~is_led).all():
+            return widened(search, flipped)
         solution = search.solution(flipped)
-        if not split:
-            return solution
-        return solution.updated(
-            problem, is_hard, self.search(problem.select(is_hard), search.random, progress, split=False)
-        )
+        if is_hard.any():
+            solution = solution.updated(problem, is_hard, again(problem.select(is_hard)))
+        if is_led.any():
+            listed = again(within_prior(problem.select(is_led)), SETTINGS.listed_alpha)
+            solution = solution.updated(problem, is_led, listed)
+        return solution
 
     def _rerank(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         """The paper's post-processing: order the baseline's candidates by the distance of their signals."""
         progress("baseline", 0.0)
         history: dict[str, Any] = {"evolution": []}
-        evidence = self.model(problem, random, self.soft_anchors).evidence
+        evidence = self.model(problem, random, self.soft_anchors, self.alpha).evidence
         source, target = evidence.source, evidence.target
         baseline = evidence.candidates(self.num_candidates)
         best, pairs = baseline.top(RERANK_WIDTH), self._anchors(problem, evidence, baseline, random)
@@ -318,7 +330,7 @@ class EDNA(Aligner):
 
     def extra_repr(self) -> str:
         names = ["evolution", "consensus", "effort", "soft_anchors"]
-        names += ["anchor_rule", "anchor_share", "channels", "num_candidates"]
+        names += ["anchor_rule", "anchor_share", "channels", "num_candidates"] + ["alpha"] * (self.alpha is not None)
         names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 

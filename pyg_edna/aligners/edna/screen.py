@@ -4,7 +4,7 @@ Weights that are fitted to beliefs confirm themselves. An input is therefore jud
 alignment that was made without it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 import torch
@@ -26,7 +26,7 @@ Masks = dict[str, Tensor]
 
 
 def useless_inputs(
-    evidence: Evidence, first: Run, flipped: bool, solve: Callable[[Problem, bool], Solution], random: Random
+    evidence: Evidence, first: Run, flipped: bool, solve: Callable[[Problem, bool], Solution], random: Random, trusted: Collection[str]
 ) -> tuple[Masks, Solution | None]:
     """For each input that is refuted in some pair, the mask of those pairs.
 
@@ -34,6 +34,7 @@ def useless_inputs(
         first: A run with every input.
         flipped: Whether the evidence has the user's target as its source.
         solve: Aligns a problem as it is; if asked, with its first runs only.
+        trusted: The inputs that the user has weighed.
 
     Returns:
         Those masks, and the solution of the whole problem without those inputs, if it was made on the way.
@@ -43,7 +44,7 @@ def useless_inputs(
     is_large = torch.minimum(problem.source.sizes, problem.target.sizes) > 2 * SETTINGS.width
     doubtful, is_decisive = Masks(), Masks()
     for name in [*EDGE_INPUTS, *problem.vectors(), "prior"]:
-        if not (doubt := given[name] & is_large).any():
+        if not (doubt := given[name] & is_large & (name not in trusted)).any():
             continue
         is_decisive[name] = _gain(evidence, name, first.matching, random) > problem.source.sizes / 2
         doubt &= ~(is_decisive[name] & (SETTINGS.luck * first.score.presence > first.score.choices))
