@@ -71,7 +71,9 @@ def align(
     """
     aligner = configured(method, **settings)
     files = tuple(
-        str(Path(given).resolve()) for given in (anchors, prior, start, forbidden, allowed) if isinstance(given, str | PathLike)
+        str(Path(given).resolve())
+        for given in (anchors, prior, start, forbidden, allowed)
+        if isinstance(given, str | PathLike)
     )
     if target is None and not isinstance(source, PairData):
         raise TypeError(
@@ -87,9 +89,7 @@ def align(
         pairs = {name: as_pairs(given, *graphs, name) for name, given in pairs.items()}
     if device is not None:  # on copies, as Data.to works in place
         graphs = tuple(graph and copy(graph).to(check_device("device", device)) for graph in graphs)
-    result = aligner(
-        *graphs, anchors, prior, seed, **pairs, min_confidence=min_confidence, progress=progress
-    )
+    result = aligner(*graphs, anchors, prior, seed, **pairs, min_confidence=min_confidence, progress=progress)
     if not isinstance(result, Alignment):
         return result
     notes = {"prior": prior_summary} if prior_summary else {}

@@ -1,4 +1,4 @@
-"""Scores of an alignment, from 0 to 1.
+"""Scores of an alignment, most of them from 0 to 1.
 
 Two rules keep them fair. **Ties** get their expected credit under a random order, so a score never
 depends on node ids. In a **many-to-one** map, each target edge is conserved at most once, so
@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_edna.data import Alignment, Level
+from pyg_edna.data import Alignment, Level, Problem
 from pyg_edna.data.checks import check_count, check_finite, check_pairs, check_share
 from pyg_edna.data.names import Labels, label_table
 from pyg_edna.data.overlay import Overlay, matching_of
@@ -111,6 +111,40 @@ def largest_conserved_component(alignment: Alignment | Tensor, source: Data, tar
     return Component(int((label == largest).sum()), int(edges) // (1 if overlay.directed else 2))
 
 
+def edit_cost(
+    alignment: Alignment | Tensor, source: Data, target: Data, node_cost: float = 1.0, edge_cost: float = 1.0
+) -> float:
+    """The cost of turning the source into the target along the matching: a bound on their edit distance.
+
+    To insert, delete or relabel a node costs ``node_cost``, and an edge ``edge_cost``, as in PyG's
+    ``GEDDataset`` at the defaults. A node's label is its ``node_type`` and ``x``, an edge's its ``edge_type``.
+    """
+    overlay, same_nodes, same_edges = _labelled(alignment, source, target)
+    left, right = overlay.source, overlay.target
+    nodes = left.num_nodes + right.num_nodes - (overlay.matching >= 0).sum() - same_nodes.sum()
+    arcs = len(left.adj.col) + len(right.adj.col) - overlay.in_target.sum() - same_edges.sum()
+    return node_cost * int(nodes) + edge_cost * int(arcs) / (1 if overlay.directed else 2)
+
+
+def common_subgraph(alignment: Alignment | Tensor, source: Data, target: Data) -> Data:
+    """The matches whose labels agree, and the conserved edges among them whose labels agree.
+
+    ``source_id`` and ``target_id`` give each of its nodes in the two graphs. For labels, see
+    :func:`edit_cost`.
+    """
+    overlay, same_nodes, same_edges = _labelled(alignment, source, target)
+    edges, rows = (
+        overlay.source.adj.keep(same_edges).submatrix(same_nodes, same_nodes),
+        same_nodes.nonzero()[:, 0],
+    )
+    return Data(
+        edge_index=torch.stack([edges.row, edges.col]),
+        num_nodes=len(rows),
+        source_id=rows,
+        target_id=overlay.matching[rows],
+    )
+
+
 def neighborhood_consistency(alignment: Alignment | Tensor, source: Data, target: Data) -> float:
     """MNC: the mean Jaccard index of a node's neighbours' partners and its partner's neighbours.
 
@@ -150,6 +184,21 @@ def go_consistency(
     if sets.empty:
         raise ValueError("no match has labels on both sides")
     return sum(len(a & b) / len(a | b) for a, b in zip(sets.source, sets.target, strict=True)) / len(sets)
+
+
+def _labelled(alignment: Alignment | Tensor, source: Data, target: Data) -> tuple[Overlay, Tensor, Tensor]:
+    """The overlay, and the masks of the source's nodes and edges that fall on one with the same label."""
+    problem, matching = Problem.build(source, target), Overlay.of(alignment, source, target).matching
+    overlay = Overlay(left := problem.source, right := problem.target, matching)
+    if (is_matched := matching >= 0).sum() != (overlay.inverse >= 0).sum():
+        raise ValueError("the matching gives a target more than one partner, so it is no way to edit a graph")
+    for own, other in (left.node_type, right.node_type), (left.x, right.x):
+        if own is not None and other is not None:
+            is_matched &= (own == other[matching]).view(len(own), -1).all(1)
+    is_kept = overlay.in_target
+    if left.edge_type is not None and right.edge_type is not None and is_kept.any():
+        is_kept = is_kept & (left.edge_type == right.edge_type[overlay.images])
+    return overlay, is_matched, is_kept
 
 
 def _credit(ranking: Ranking, truth: Tensor, k: int) -> Tensor:

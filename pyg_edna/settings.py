@@ -16,7 +16,7 @@ class Settings:
     unlisted: float = 0.05  # the mean confidence below which matches outside a sound prior are left out
     listed_alpha: float = 0.2  # the edges' weight where they only choose among a prior's pairs
     feature_dims: int = 64  # wider features are sketched down to this
-    weight_bins: int = 4  # quantiles of the weights that count as kinds of edge
+    weight_bins: int = 6  # quantiles of the weights that count as kinds of edge
     drift: float = 0.3  # first guess at how far an edge's kind moves between the graphs
     pseudo_count: float = 20.0  # observations that a first guess is worth
 
@@ -48,7 +48,9 @@ class Settings:
     tree_share: float = 0.15  # of the compared nodes become hints
 
     # The finish
-    small: int = 64  # nodes on the smaller side, up to which local search pays; four times that for a subgraph
+    small: int = (
+        64  # nodes on the smaller side, up to which local search pays; four times that for a subgraph
+    )
     coolings: int = 8  # of the annealing, each from the best matching so far
     moves: int = 400  # for each node in a cooling
 

@@ -1,4 +1,5 @@
 import itertools
+from itertools import permutations
 
 import networkx as nx
 import pytest
@@ -6,6 +7,7 @@ import torch
 from graphs import generator, sparse, to_data
 from hypothesis import given
 from hypothesis import strategies as st
+from torch_geometric.utils import from_networkx
 
 from pyg_edna import metrics
 from pyg_edna.sparse import Candidates
@@ -70,3 +72,26 @@ def test_bad_input_is_named():
         metrics.accuracy(torch.tensor([0, 1]), torch.tensor([0, 1, 2]))
     with pytest.raises(ValueError, match="no pair"):
         metrics.accuracy(torch.tensor([0]), torch.tensor([-1]))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_least_edit_cost_is_networkx_s_edit_distance(seed):
+    graphs, labelled = [nx.gnm_random_graph(n, 4, seed + n, directed=seed == 3) for n in (4, 5)], []
+    for graph in graphs:
+        nx.set_node_attributes(graph, {node: (node + seed) * len(graph) % 3 for node in graph}, "node_type")
+        nx.set_edge_attributes(graph, {edge: sum(edge) % 2 for edge in graph.edges}, "edge_type")
+        labelled.append(from_networkx(graph))
+    costs = [metrics.edit_cost(torch.tensor(each), *labelled) for each in permutations([*range(5), -1], 4)]
+    assert min(costs) == nx.graph_edit_distance(*graphs, node_match=dict.__eq__, edge_match=dict.__eq__)
+
+
+def test_the_common_subgraph_leaves_out_what_differs():
+    source, target = from_networkx(nx.cycle_graph(4)), from_networkx(nx.path_graph(4))
+    source.x, target.x = torch.eye(2)[[0, 0, 0, 1]], torch.eye(2)[[0, 0, 0, 0]]
+    common = metrics.common_subgraph(torch.tensor([3, 2, 1, 0]), source, target)
+    assert common.target_id.tolist() == [3, 2, 1] and common.edge_index.tolist() == [
+        [0, 1, 1, 2],
+        [1, 0, 2, 1],
+    ]
+    with pytest.raises(ValueError, match="more than one partner"):
+        metrics.edit_cost(torch.tensor([0, 0, 1, 2]), source, target)

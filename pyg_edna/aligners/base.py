@@ -16,7 +16,7 @@ from pyg_edna.data.conventions import unread
 from pyg_edna.data.problem import Start
 from pyg_edna.runtime.memory import check_memory
 from pyg_edna.runtime.threads import in_blocks
-from pyg_edna.sparse import Candidates
+from pyg_edna.sparse import Candidates, kernels
 from pyg_edna.sparse.segments import offsets
 
 # Less than any large job has taken, so that nothing that would fit is refused.
@@ -90,6 +90,10 @@ def _split(
         (solution.matching - shift).where(kept, -1),
         solution.confidence.where(kept, 0).float(),
     )
+    scores = None
+    if problem.prior is not None:
+        entry = kernels.find(problem.prior, torch.arange(len(kept), device=kept.device), solution.matching)
+        scores = problem.prior.value.detach()[entry].where(kept & (entry >= 0), torch.nan)
     index = (solution.candidates.index - shift[:, None]).clamp(min=-1)
     spans = [[slice(*ends) for ends in pairwise(ptr.tolist())] for ptr in (source_ptr, target_ptr)]
     given = {name: pairs.tolist() for name, pairs in problem.given_by_pair().items()}
@@ -109,7 +113,10 @@ def _split(
         decisive = (
             () if solution.decisive is None else tuple(solution.decisive[rows].nonzero()[:, 0].tolist())
         )
-        yield Alignment(*found, decisive=decisive, **_provenance(problem, number, settings | notes))
+        own = scores[rows] if scores is not None and given["prior"][number] else None
+        yield Alignment(
+            *found, decisive=decisive, prior_score=own, **_provenance(problem, number, settings | notes)
+        )
 
 
 def _provenance(problem: Problem, number: int, settings: dict[str, Any]) -> dict[str, Any]:

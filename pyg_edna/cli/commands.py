@@ -18,6 +18,9 @@ METHODS = ("edna", "edna-paper", "final-p", "moana")
 USER_ERRORS = (ValueError, OSError, MemoryError, ImportError)
 
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+evalues_option = click.option(
+    "--evalues/--no-evalues", default=None, help="Whether the prior's scores are E-values, if unclear."
+)
 device_option = click.option(
     "--device", default="cpu", show_default=True, help="Where to compute, such as cuda."
 )
@@ -94,17 +97,20 @@ def main() -> None:
     "--predictions", type=OUTPUT, help="Also write the edges that each network predicts for the other."
 )
 @click.option("--network", type=OUTPUT, help="Also write the merged network, for Cytoscape: .graphml.")
+@click.option(
+    "--modules", type=OUTPUT, help="Also write the conserved modules, each with its odds against chance."
+)
 @click.option("--clusters", type=OUTPUT, help="Also write the matches of clusters, at every level.")
 @click.option("--save", type=OUTPUT, help="Also save the whole result with its settings: .npz.")
 @click.option("--method", type=click.Choice(METHODS), default="edna", show_default=True)
 @click.option("--anchors", type=INPUT, help="Known pairs: source, target.")
 @click.option("--soft-anchors", is_flag=True, help="Let the edges overrule a known pair.")
 @click.option("--forbidden", type=INPUT, help="Pairs that must not be matched: source, target.")
-@click.option("--allowed", type=INPUT, help="For some sources, the only targets to choose from: source, target.")
-@click.option("--prior", type=INPUT, help="Scored pairs: source, target, score; or BLAST's tabular output.")
 @click.option(
-    "--evalues/--no-evalues", default=None, help="Whether the prior's scores are E-values, if unclear."
+    "--allowed", type=INPUT, help="For some sources, the only targets to choose from: source, target."
 )
+@click.option("--prior", type=INPUT, help="Scored pairs: source, target, score; or BLAST's tabular output.")
+@evalues_option
 @click.option(
     "--alpha", type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="The weight of the edges against the prior.  [default: EDNA fits it; else 0.5]",
@@ -134,6 +140,8 @@ def align(**options: Any) -> None:
 @click.option(
     "--go", type=INPUT, nargs=2, help="For each graph, its GO annotations: GAF, GPAD or two columns."
 )
+@click.option("--prior", type=INPUT, help="Compare with the matches that these scores give on their own.")
+@evalues_option
 @plain_messages()
 def evaluate(**options: Any) -> None:
     """Score any tool's alignment of two networks, with or without the truth."""

@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 
 from pyg_edna import io
 from pyg_edna.aligners.convex.levels import cluster_levels
-from pyg_edna.analysis import merged_network, predict_edges
+from pyg_edna.analysis import conserved_modules, merged_network, predict_edges
 from pyg_edna.cli.graphs import GraphFiles
 from pyg_edna.cli.messages import Say, align_aloud
 from pyg_edna.data import Alignment, archive
@@ -31,6 +31,7 @@ class Job(GraphFiles):
     top_k: int
     predictions: Path | None
     network: Path | None
+    modules: Path | None
     clusters: Path | None
     save: Path | None
     method: str
@@ -53,12 +54,20 @@ class Job(GraphFiles):
     @property
     def inputs(self) -> list[Path]:
         pairs = [*(self.features or ()), *(self.embeddings or ()), *(self.node_types or ())]
-        return [self.source, self.target, *filter(None, [self.anchors, self.forbidden, self.allowed, self.prior, self.start]), *pairs]
+        return [
+            self.source,
+            self.target,
+            *filter(None, [self.anchors, self.forbidden, self.allowed, self.prior, self.start]),
+            *pairs,
+        ]
 
     @property
     def outputs(self) -> list[tuple[Path, str | None]]:
         """Each with the suffix that it needs, or ``None`` for a table."""
-        tables = [(path, None) for path in (self.output, self.candidates, self.predictions, self.clusters)]
+        tables = [
+            (path, None)
+            for path in (self.output, self.candidates, self.predictions, self.modules, self.clusters)
+        ]
         others = [(self.save, archive.SUFFIX), (self.network, ".graphml"), (self.report, ".html")]
         return [(path, suffix) for path, suffix in (*tables, *others) if path]
 
@@ -79,7 +88,7 @@ class Job(GraphFiles):
         start = tuple(map(io.read_features, self.embeddings, graphs)) if self.embeddings else self.start
         settings |= {"forbidden": self.forbidden, "allowed": self.allowed}
         result = align_aloud(source, target, say, anchors=self.anchors, start=start, **settings)
-        self._write(replace(result, settings=result.settings | notes), graphs, say)
+        self._write(replace(result, settings=result.settings | notes), graphs, settings.get("prior"), say)
 
     def _settings(self) -> dict[str, Any]:
         if self.start and self.embeddings:
@@ -107,7 +116,7 @@ class Job(GraphFiles):
                 check_table(path, taken)
             taken.append(path)
 
-    def _write(self, result: Alignment, graphs: tuple[Data, Data], say: Say) -> None:
+    def _write(self, result: Alignment, graphs: tuple[Data, Data], prior: Any, say: Say) -> None:
         io.write_table(result.to_dataframe(), self.output)
         if self.save:
             result.save(self.save)
@@ -121,6 +130,8 @@ class Job(GraphFiles):
             write_report(result, *graphs, self.report)
         if self.predictions:
             io.write_table(predict_edges(result, *graphs), self.predictions)
+        if self.modules:
+            io.write_table(conserved_modules(result, *graphs, prior), self.modules)
         if self.clusters:
             io.write_table(
                 io.clusters_table(result.levels or cluster_levels(result, *graphs), *graphs), self.clusters

@@ -9,7 +9,7 @@ from pyg_edna.inference.matching import match
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, kernels
 from pyg_edna.sparse.neighbors import nearest
-from pyg_edna.sparse.segments import segment_mean, segment_sum
+from pyg_edna.sparse.segments import poisson_surprise, segment_mean, segment_sum
 
 
 def vouched(problem: Problem) -> Tensor:
@@ -46,8 +46,7 @@ def conservation(problem: Problem, pairs: Tensor) -> Tensor:
     chance = (target.counts[row] * target.counts[col] / volume[pair] / SETTINGS.luck).clamp(max=1).float()
     found = (images(source.row, source.col, matching, target) >= 0).float()
     expected, conserved = (segment_sum(each, pair, problem.num_pairs) for each in (chance, found))
-    tail = torch.xlogy(conserved, conserved / expected) - conserved + expected  # Chernoff's bound
-    return tail.where(conserved > expected, 0)
+    return poisson_surprise(conserved, expected)
 
 
 def _is_blind(problem: Problem, pairs: Tensor) -> Tensor:

@@ -9,7 +9,9 @@ from torch import Tensor
 
 from pyg_edna.baselines.signature import clustering, neighbor_mean
 from pyg_edna.confidence.chance import conservation
+from pyg_edna.confidence.profiles import profile_figures
 from pyg_edna.confidence.rivals import standing
+from pyg_edna.data import Problem
 from pyg_edna.inference import Run
 from pyg_edna.inference.select import counted, is_conclusive
 from pyg_edna.model import Evidence
@@ -17,7 +19,7 @@ from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr, kernels
 from pyg_edna.sparse.components import components
 from pyg_edna.sparse.hubs import split_hubs
-from pyg_edna.sparse.segments import segment_mean, segment_sum
+from pyg_edna.sparse.segments import quantiles, segment_max, segment_mean, segment_sum
 
 CONCLUSIVE = -3  # the column of a pair's figures that marks an all but exact alignment
 
@@ -66,6 +68,7 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     regional += [evidence.pinned[source.of_node].float(), likeness.clamp(max=2)]
     pooled = [*regional, least, returned, dissent, clustering(graph), shared - twins.log(), cohesion]
     pooled += [is_matched.float(), (agreement > 0.9).float(), *_given(evidence, partner, others.index)]
+    pooled += [*profile_figures(evidence.problem, best.matching), *_listed(evidence.problem, best.matching)]
     single = [
         own.logit(1e-4),
         others.score[:, 0],
@@ -153,21 +156,41 @@ def _patches(links: Csr, kept: Tensor, agreed: Tensor) -> tuple[Tensor, Tensor]:
     return patch.log().float() * agreed, (patch / component).float() * agreed
 
 
+def _listed(problem: Problem, matching: Tensor) -> list[Tensor]:
+    """Whether a match had to be listed; its rank in the prior, its lead in row and column; the row's size."""
+    rows, limits = torch.arange(len(matching), device=matching.device), problem.constraints
+    is_bound = limits.bound[0] | limits.bound[1][matching] if limits else rows < 0
+    if (prior := problem.prior) is None:
+        return [is_bound.float(), *[torch.zeros_like(is_bound, dtype=torch.float32)] * 4]
+    rank, is_match = quantiles(prior.value, problem.source.batch[prior.row]), prior.col == matching[prior.row]
+    own, rest = segment_max(rank * is_match, prior.row, len(rows)), rank * ~is_match
+    rivals = segment_max(rest, prior.row, len(rows)), segment_max(rest, prior.col, prior.num_cols)[matching]
+    leads = [((own - rival) / SETTINGS.min_belief).asinh() for rival in rivals]
+    return [is_bound.float(), own, *leads, prior.counts.float().log1p()]
+
+
 def _given(evidence: Evidence, partner: Tensor, others: Tensor) -> list[Tensor]:
     """What the user's inputs say: their lead for the match, and its nearness by features and by the prior."""
     found = [torch.zeros_like(partner, dtype=torch.float32) for _ in range(5)]
-    if not (names := [name for name in evidence.given if not name.startswith("constraints")]):
+    if not evidence.informed:
         return found
-    given, rows = evidence.only(*names), evidence.source.of_node
+    given, rows = evidence.only(*evidence.informed), evidence.source.of_node
     values = given.values(rows, torch.cat([partner[:, None], others], dim=1))
     logits = (values * given.weights()[evidence.source.batch[rows], None]).sum(2)
     found[0] = (
         (logits[:, 0] - logits[:, 1:].masked_fill(others < 0, -torch.inf).amax(1)).clamp(-20, 20).asinh()
     )
-    is_listed = torch.tensor(
-        [isinstance(each.data, Csr) for each in given.potentials.values()], device=rows.device
+    is_vector, is_prior = (
+        torch.tensor(each, device=rows.device)
+        for each in zip(
+            *(
+                (isinstance(each.data, tuple), name.startswith("prior"))
+                for name, each in given.potentials.items()
+            ),
+            strict=True,
+        )
     )
-    for place, chosen in (1, ~is_listed), (3, is_listed):
+    for place, chosen in (1, is_vector), (3, is_prior):
         if chosen.any():
             value = values[..., chosen].mean(2)
             found[place] = value[:, 0].exp() if place == 1 else value[:, 0]

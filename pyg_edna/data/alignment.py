@@ -58,6 +58,7 @@ class Alignment:
         inputs: The files that it was made from, which no writer replaces. They are not saved.
         decisive: If another alignment fits about as well, such as a mirror image, a few source nodes
             whose true partners would settle it. Otherwise empty.
+        prior_score: If there was a prior, its score for each match; NaN where it has none.
     """
 
     matching: Tensor
@@ -71,6 +72,7 @@ class Alignment:
     target_names: Sequence[Hashable] | None = None
     inputs: tuple[str, ...] = ()
     decisive: tuple[int, ...] = ()
+    prior_score: Tensor | None = None
 
     def topk(self, k: int) -> TopK:
         """The ``k`` best targets of each source node, as ``torch.topk`` gives them.
@@ -90,12 +92,14 @@ class Alignment:
     def to_dataframe(self, k: int | None = None) -> pd.DataFrame:
         """``source``, ``target`` and ``confidence`` by name, the most confident first.
 
-        An unmatched node has a missing target. With ``k``, there is a row for each of a node's ``k``
-        best candidates instead: ``source``, ``target``, ``score``, ``rank``, and whether it is ``matched``.
+        An unmatched node has a missing target. If there was a prior, ``prior`` has its score for the match.
+        With ``k``, there is a row for each of a node's ``k`` best
+        candidates instead: ``source``, ``target``, ``score``, ``rank``, and whether it is ``matched``.
         """
         rows = self.confidence.argsort(descending=True, stable=True)
         if k is None:
             cols, extras = self.matching[rows], {"confidence": self.confidence[rows]}
+            extras |= {} if self.prior_score is None else {"prior": self.prior_score[rows]}
         else:
             score, index = (part[rows] for part in self.topk(k))
             place, rank = (index >= 0).nonzero().T
@@ -173,7 +177,13 @@ class Alignment:
         numbers = range(1, len(record["num_targets"]))
         levels = tuple(Level(**fields(number, "source_cluster", "target_cluster")) for number in numbers)
         plain = {name: record[name] for name in _RECORD}
-        return cls(**fields(0, "confidence"), **plain, levels=levels, inputs=inputs)
+        return cls(
+            **fields(0, "confidence"),
+            **plain,
+            levels=levels,
+            inputs=inputs,
+            prior_score=tensors.get("prior_score_0"),
+        )
 
     def __repr__(self) -> str:
         verdict = "better than chance" if self.better_than_chance else "no better than chance"

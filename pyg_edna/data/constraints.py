@@ -37,5 +37,7 @@ class Constraints:
 
     def bars(self, rows: Tensor, cols: Tensor) -> Tensor:
         """The mask of the barred pairs."""
-        is_unlisted = (self.bound[0][rows] | self.bound[1][cols]) & (kernels.find(self.allowed, rows, cols) < 0)
+        is_unlisted = (self.bound[0][rows] | self.bound[1][cols]) & (
+            kernels.find(self.allowed, rows, cols) < 0
+        )
         return (cols >= 0) & (is_unlisted | (kernels.find(self.forbidden, rows, cols) >= 0))

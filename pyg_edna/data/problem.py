@@ -75,13 +75,17 @@ class Problem:
                 pairs = torch.stack([pairs.row, pairs.col])
             if isinstance(pairs, Tensor) and (left.batch[pairs[0]] != right.batch[pairs[1]]).any():
                 raise ValueError(f"{name} joins nodes of different pairs in the batch")
-        constraints = Constraints.of(**limits, shape=shape) if any(map(Tensor.numel, limits.values())) else None
+        constraints = (
+            Constraints.of(**limits, shape=shape) if any(map(Tensor.numel, limits.values())) else None
+        )
         if constraints and len(clashes := known[:, constraints.bars(known[0], known[1])].T):
             row, col = (
                 repr(graph.node_names[node]) if "node_names" in graph and graph.batch is None else node
                 for graph, node in zip((source, target), clashes[0].tolist(), strict=True)
             )
-            raise ValueError(f"anchors pair source node {row} with {col}, which forbidden or allowed rules out")
+            raise ValueError(
+                f"anchors pair source node {row} with {col}, which forbidden or allowed rules out"
+            )
         return cls(left, right, known, scores, begin, constraints)
 
     @property
@@ -100,7 +104,14 @@ class Problem:
         """The same problem with source and target exchanged."""
         prior = None if self.prior is None else self.prior.T
         start = self.start.T if isinstance(self.start, Csr) else self.start and (self.start[1], self.start[0])
-        return Problem(self.target, self.source, self.anchors.flip(0), prior, start, self.constraints and self.constraints.flipped())
+        return Problem(
+            self.target,
+            self.source,
+            self.anchors.flip(0),
+            prior,
+            start,
+            self.constraints and self.constraints.flipped(),
+        )
 
     def select(self, pairs: Tensor) -> Problem:
         """The pairs of a batch where the mask holds."""
@@ -114,13 +125,23 @@ class Problem:
         )
         graphs = self.source.select(pairs), self.target.select(pairs)
         return Problem(
-            *graphs, torch.stack([known.row, known.col]), prior if prior and len(prior.col) else None, start, self.constraints and self.constraints.submatrix(rows, cols)
+            *graphs,
+            torch.stack([known.row, known.col]),
+            prior if prior and len(prior.col) else None,
+            start,
+            self.constraints and self.constraints.submatrix(rows, cols),
         )
 
     def without(self, names: Collection[str]) -> Problem:
         """As if the inputs that :meth:`given` calls so had been left out."""
         prior, start = (None if name in names else getattr(self, name) for name in ("prior", "start"))
-        return replace(self, source=self.source.without(names), target=self.target.without(names), prior=prior, start=start)
+        return replace(
+            self,
+            source=self.source.without(names),
+            target=self.target.without(names),
+            prior=prior,
+            start=start,
+        )
 
     def pairs_with(self, rows: Tensor) -> Tensor:
         """The mask of the pairs that hold any of the source nodes ``rows``."""

@@ -46,8 +46,8 @@ def random(n: int, kind: Rng, rng: Rng) -> Sample:
 
 
 def dense(n: int, kind: Rng, rng: Rng) -> Sample:
-    n = min(n, 150)
-    return Sample(n, np.argwhere(np.triu(rng.random((n, n)) < kind.uniform(0.15, 0.7), 1)))
+    n = min(n, 250)
+    return Sample(n, np.argwhere(np.triu(rng.random((n, n)) < between(kind, 0.08, 0.7), 1)))
 
 
 def regular(n: int, kind: Rng, rng: Rng) -> Sample:
@@ -134,6 +134,14 @@ def bipartite(n: int, kind: Rng, rng: Rng) -> Sample:
     )
 
 
+def few_hubs(n: int, kind: Rng, rng: Rng) -> Sample:
+    """Many users, each with a few of far fewer items."""
+    items, each = max(2, int(n**0.5 * kind.uniform(0.8, 2))), int(kind.integers(2, 6))
+    return Sample(
+        n, np.column_stack([rng.integers(items, size=(n - items) * each), np.arange(items, n).repeat(each)])
+    )
+
+
 def mesh(n: int, kind: Rng, rng: Rng) -> Sample:
     return _built(rng.random((n, 2)), _triangles)
 
@@ -159,15 +167,19 @@ def geometric(n: int, kind: Rng, rng: Rng) -> Sample:
 
 def correlations(n: int, kind: Rng, rng: Rng) -> Sample:
     """Weighted and complete, or cut to the strongest edges."""
-    dims, share = int(between(kind, 3, 60)), kind.choice([1, 1, 0.2, 0.1])
+    n, dims, share = min(n, 200), int(between(kind, 3, 60)), kind.choice([1, 1, 0.2, 0.1])
     centres = kind.normal(size=(int(between(kind, 1, 10)), dims)) * kind.uniform(0, 2)
 
-    def rebuild(points: np.ndarray, _nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # Each entry has a part of its own that both views share, and one that they do not.
+    fine, error = rng.normal(size=(n, n)) * kind.choice([0, 0.05, 0.2]), kind.choice([0, 0.1, 0.3, 0.6])
+    fine = fine + fine.T
+
+    def rebuild(points: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weight = np.corrcoef(points)[upper := np.triu_indices(len(points), 1)]
+        weight += weight.std() * (fine[np.ix_(nodes, nodes)][upper] + error * rng.normal(size=len(weight)))
         is_kept = weight >= np.quantile(weight, 1 - share)
         return np.column_stack(upper)[is_kept], weight[is_kept]
 
-    n = min(n, 200)
     return _built(rng.normal(size=(n, dims)) + centres[rng.integers(len(centres), size=n)], rebuild)
 
 
@@ -175,17 +187,16 @@ def wiring(n: int, kind: Rng, rng: Rng, has_sides: bool = False) -> Sample:
     """As in a brain: counts of synapses that are drawn anew in each view, by hidden positions and types."""
     n, dims, degree = min(n, 800), int(between(kind, 2, 10)), min(between(kind, 6, 50), n / 3)
     types = rng.normal(size=(max(2, int(n / between(kind, 1, 4))), dims + 1))
-    points = types[rng.integers(len(types), size=n)] + between(kind, 0.02, 0.4) * rng.normal(
-        size=(n, dims + 1)
-    )
+    own = rng.integers(len(types), size=n)
+    points = types[own] + between(kind, 0.01, 0.4) * rng.normal(size=(n, dims + 1))
     paired = 2 * int(n * kind.uniform(0.4, 0.5)) * has_sides
-    points[1:paired:2] = points[:paired:2]
+    points[1:paired:2], own[1:paired:2] = points[:paired:2], own[:paired:2]
     points[:, 1] = (
         kind.uniform(0.1, 1) * np.resize([1, -1], n) * (np.arange(n) < paired) if has_sides else points[:, 1]
     )
     mirror = np.concatenate([np.arange(paired) ^ 1, np.arange(paired, n)])
     # Two nodes have an affinity of their own, which their mirror images share.
-    quirk = between(kind, 0.03, 0.6) * rng.normal(size=(n, n))
+    quirk = between(kind, 0.01, 0.6) * rng.normal(size=(n, n))
     quirk, spread, synapses, drift = (
         quirk + quirk[mirror][:, mirror],
         kind.uniform(0.2, 0.9),
@@ -193,10 +204,15 @@ def wiring(n: int, kind: Rng, rng: Rng, has_sides: bool = False) -> Sample:
         kind.uniform(0, 0.15),
     )
 
+    # Counts have heavy tails, which nodes of one type share, and differ by more than their sampling error.
+    strength = np.exp(kind.uniform(0, 1.2) * rng.normal(size=(len(types), len(types))))[own][:, own]
+    scatter = kind.uniform(0, 0.6)
+
     def rebuild(moved: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moved = moved + drift * rng.normal(size=moved.shape)  # no two animals are alike
         rank = (cdist(moved[:, 1:], moved[:, 1:]) + quirk[nodes][:, nodes]).argsort(1).argsort(1)
         rate = np.exp(-rank / (degree / 4 * np.exp(spread * moved[:, :1].clip(-2, 2))))
+        rate *= strength[nodes][:, nodes] * np.exp(scatter * rng.normal(size=rate.shape))
         count = rng.poisson(np.triu(rate + rate.T, 1) * synapses * between(rng, 0.4, 1))
         return np.argwhere(count), count[count > 0].astype(float)
 
@@ -223,6 +239,7 @@ FAMILIES: dict[str, Callable[[int, Rng, Rng], Sample]] = {
     family.__name__: family
     for family in (
         *(random, dense, regular, hubs, tree, ring, lattice, roads, blocks, cliques, duplication, bipartite),
+        few_hubs,
         *(mesh, nearest, geometric, correlations, wiring, two_sided, mirrored),
     )
 }

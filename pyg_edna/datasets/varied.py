@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -14,6 +14,7 @@ from pyg_edna.data import PairData
 from pyg_edna.datasets.families import FAMILIES, Rng, Sample, between
 
 INPUTS = ("x", "prior", "anchors", "edge_weight", "direction", "node_type", "edge_type")
+PAIRINGS = ("noisy", "subgraph", "species")
 
 
 def varied_pair(
@@ -24,6 +25,7 @@ def varied_pair(
     seed: int,
     noise: float = 1.0,
     width: int = 8,
+    pairing: str = "noisy",
 ) -> PairData:
     """Two noisy views of one graph, or of two of one kind, with shuffled ids.
 
@@ -33,13 +35,14 @@ def varied_pair(
         inputs: Some of ``INPUTS``. Each is of random quality, and now and then useless.
         noise: Scales the most noise that is drawn.
         width: Of ``x``.
+        pairing: One of ``PAIRINGS``. In a ``subgraph`` pair the source is a small piece. ``species`` share
+            few edges, and have a prior that scores families of paralogues.
     """
     rng, related = np.random.default_rng(seed), related or family == "lattice"  # two of a kind are equal
     kind = int(rng.integers(2**31))
     samples = [_simple(FAMILIES[family](size, np.random.default_rng(kind), rng)) for _ in range(2 - related)]
-    views = _views(
-        samples[0], samples[-1], noise * (1 + 0.4 * bool({"x", "prior", "anchors"} & {*inputs})), rng
-    )
+    noise *= 1 + 0.4 * bool({"x", "prior", "anchors"} & {*inputs})
+    views = _views(samples[0], samples[-1], _noise(pairing, noise, rng), rng)
     if family != "correlations" and "edge_weight" not in inputs:
         views = [(replace(view, weight=None), nodes) for view, nodes in views]
     attributes = [_attributes(samples[0], inputs, width, np.random.default_rng(kind), rng)]
@@ -54,11 +57,14 @@ def varied_pair(
     truth, shape = pairs(np.arange(samples[0].size)), (len(views[0][1]), len(views[1][1]))
     given = truth if related else np.stack([rng.permutation(n)[: min(shape)] for n in shape])
     anchors = rng.permutation(given.T).T[:, : int(np.ceil(between(rng, 0.01, 0.35) * given.shape[1]))]
+    prior = _prior(given, shape, related, rng) if "prior" in inputs else None
+    if pairing == "species":
+        prior = _homologues(views[0][1], views[1][1] + samples[0].size * (not related), rng)
     pair = PairData.from_graphs(
         graphs[0],
         graphs[1],
         torch.tensor(anchors) if "anchors" in inputs and "node_type" not in inputs else None,
-        _prior(given, shape, related, rng) if "prior" in inputs else None,
+        prior,
         torch.tensor(truth) if related else None,
     )
     mirror = samples[0].mirror
@@ -76,29 +82,49 @@ def _simple(sample: Sample) -> Sample:
     return replace(sample, edges=edges[is_proper], weight=weight, team=team)
 
 
-def _views(first: Sample, second: Sample, noise: float, rng: Rng) -> list[tuple[Sample, np.ndarray]]:
-    """Each side's edges in the sample's ids, and the nodes that it has, in a random order."""
-    loss, gain, absent, jitter = (
-        noise * between(rng, *limits) * (rng.random() < chance)
-        for limits, chance in (
-            ((0.04, 0.65), 0.85),
-            ((0.03, 0.6), 0.3),
-            ((0.04, 0.55), 0.4),
-            ((0.05, 1.5), 0.7),
-        )
+class Noise(NamedTuple):
+    """Of one view: the shares of edges lost and gained and of nodes absent, and the jitter of positions."""
+
+    loss: float
+    gain: float
+    absent: float
+    jitter: float
+    is_piece: bool = False
+
+
+def _noise(pairing: str, scale: float, rng: Rng) -> tuple[Noise, Noise]:
+    """Most pairs have one or two kinds of noise, on one side or on both."""
+    is_on = rng.random(4) < [0.7, 0.3, 0.4, 0.5]
+    is_on[rng.choice([0, 0, 2])] |= not is_on[[0, 2]].any() and rng.random() < 0.8
+    limits = (0.04, 0.65), (0.03, 0.6), (0.04, 0.55), (0.05, 1.5)
+    amounts = scale * is_on * [between(rng, *each) for each in limits]
+    if pairing == "subgraph":
+        loss, gain, _, jitter = amounts * (rng.random() < 0.5) / 2
+        return Noise(loss, gain, 1 - between(rng, 0.02, 0.4), jitter, True), Noise(0, 0, 0, 0)
+    if pairing == "species":
+        first, second = (Noise(*rng.uniform([0.3, 0, 0.05, 0], [0.8, 0.8, 0.5, 0])) for _ in range(2))
+        return first, second
+    strengths, is_piece = rng.permutation([1, rng.choice([1, 1, 1, 1, 0, 0, 0.3])]), rng.random() < 0.3
+    loss, gain, absent, jitter = amounts
+    first, second = (
+        Noise(loss * each, gain * each, (1 + is_piece / 3) * absent * each, jitter, is_piece)
+        for each in strengths
     )
-    is_piece, is_even, views = rng.random() < 0.3, rng.random() < 0.55, []
-    for sample, strength in zip(
-        (first, second), rng.permutation([1, 1 if is_even else rng.choice([0, 0, 0.3])]), strict=True
-    ):
+    return first, second
+
+
+def _views(
+    first: Sample, second: Sample, noises: tuple[Noise, Noise], rng: Rng
+) -> list[tuple[Sample, np.ndarray]]:
+    """Each side's edges in the sample's ids, and the nodes that it has, in a random order."""
+    views = []
+    for sample, (loss, gain, absent, jitter, is_piece) in zip((first, second), noises, strict=True):
         nodes = rng.permutation(sample.size)
         if is_piece and absent:
             graph = nx.Graph(sample.edges.tolist())
             graph.add_node(root := int(nodes[0]))
             nodes = np.array([*dict.fromkeys([*nx.bfs_tree(graph, root), *nodes.tolist()])])
-        nodes = rng.permutation(
-            nodes[: max(4, round(sample.size * (1 - (1 + is_piece / 3) * absent * strength)))]
-        )
+        nodes = rng.permutation(nodes[: max(4, round(sample.size * (1 - absent)))])
         if (jitter or sample.weight is not None) and sample.points is not None and sample.rebuild is not None:
             points = sample.points[nodes]
             spacing = np.median(KDTree(points).query(points, 2)[0][:, 1]) / points.shape[1] ** 0.5
@@ -110,10 +136,10 @@ def _views(first: Sample, second: Sample, noise: float, rng: Rng) -> list[tuple[
             if sample.team is None
             else rng.random(sample.team.max(initial=0) + 1)[sample.team]
         )
-        is_kept = np.isin(sample.edges, nodes).all(1) & (draws >= loss * strength)
+        is_kept = np.isin(sample.edges, nodes).all(1) & (draws >= loss)
         edges, weight = sample.edges[is_kept], None if sample.weight is None else sample.weight[is_kept]
         if weight is None and len(edges):
-            edges = np.concatenate([edges, _new_edges(edges, nodes, int(gain * strength * len(edges)), rng)])
+            edges = np.concatenate([edges, _new_edges(edges, nodes, int(gain * len(edges)), rng)])
         views.append((_simple(Sample(sample.size, edges, weight)), nodes))
     return views
 
@@ -176,6 +202,21 @@ def _as_data(view: Sample, nodes: np.ndarray, attributes: dict[str, Any], rng: R
         x = {"real": x, "words": x > 1.3 * x.std(), "class": x == x.max(1, keepdims=True)}[form]
         graph.x = torch.tensor(x).float()
     return graph
+
+
+def _homologues(source: np.ndarray, target: np.ndarray, rng: Rng) -> torch.Tensor:
+    """Scores within families. A node's counterpart has diverged least, as a rule. Some have no hits."""
+    size, mean = int(max(source.max(), target.max())) + 1, between(rng, 1.2, 8)
+    sizes = rng.geometric(1 / mean, size).clip(max=60)
+    family = rng.permutation(np.arange(size).repeat(sizes)[:size])
+    strength, has_hits = rng.normal(0, 0.7, size), rng.random(size) < rng.uniform(0.4, 1)
+    rows, cols = np.nonzero((family[source, None] == family[target]) & has_hits[family[source], None])
+    age = between(rng, 0.2, 2) * rng.random(size)
+    gap = (age[source[rows]] + age[target[cols]]) / 2 * (source[rows] != target[cols])
+    prior = np.zeros((len(source), len(target)), np.float32)
+    score = strength[family[source[rows]]] - gap + rng.normal(0, between(rng, 0.03, 0.4), len(rows))
+    prior[0, 0], prior[rows, cols] = 0.1, np.exp(score) * (score > rng.uniform(-3, -0.7))
+    return torch.tensor(prior).to_sparse()
 
 
 def _prior(truth: np.ndarray, shape: tuple[int, int], related: bool, rng: Rng) -> torch.Tensor:

@@ -19,13 +19,22 @@ from pyg_edna.viz.picture import BLUE, GREY, Picture
 FULL, QUICK = (32, 1000), (4, 200)  # pairs of each family, and the most nodes
 UNRELATED_EVERY, INPUT_CHANCE, NOISE = 4, 0.12, 0.6
 NUM_BINS = 10
+# Rows beside the families: what each draws its graphs from, and what it sets in ``varied_pair``.
+SPECIAL: dict[str, tuple[list[str], dict[str, Any]]] = {
+    "subgraph": (["hubs", "cliques", "roads"], {"pairing": "subgraph", "inputs": ["node_type"]}),
+    "species": (["duplication", "cliques"], {"pairing": "species"}),
+    "wide features": (["random", "hubs"], {"inputs": ["x"], "width": 500}),
+    "small and typed": (["tree"], {"size": 30, "inputs": ["node_type", "edge_type"]}),
+    "small digraphs": (["random"], {"size": 12, "inputs": ["direction"]}),
+    "exact copies": (["regular", "lattice", "tree"], {"noise": 0.0, "inputs": []}),
+}
 # Bounds on the scores over all families.
 LEAST, MOST = {"accuracy": 0.55, "right": 0.97}, {"ECE": 0.05, "false alarms": 0.1}
 
 
 def run_gate(quick: bool, plot: Path | None, say: Callable[[str], Any]) -> None:
     nodes = pd.concat(
-        [table for family in FAMILIES for table in _aligned(family, *(QUICK if quick else FULL))]
+        [table for family in [*FAMILIES, *SPECIAL] for table in _aligned(family, *(QUICK if quick else FULL))]
     )
     rows = {
         family: _scores(table) for family, table in [*nodes.groupby("family", sort=False), ("all", nodes)]
@@ -52,8 +61,10 @@ def _aligned(family: str, count: int, largest: int) -> Iterator[pd.DataFrame]:
             [name for name in INPUTS if rng.random() < INPUT_CHANCE],
             bool((number + 1) % UNRELATED_EVERY),
         )
+        graphs, changes = SPECIAL.get(family, ([family], {}))
+        drawn: dict[str, Any] = {"size": int(between(rng, 20, largest)), "inputs": inputs, "noise": NOISE}
         pair = varied_pair(
-            family, int(between(rng, 20, largest)), inputs, related, int(rng.integers(2**62)), NOISE
+            graphs[number % len(graphs)], related=related, seed=int(rng.integers(2**62)), **drawn | changes
         )
         result, (rows, partner) = align(pair), pair.truth_index
         truth = torch.full_like(result.matching, -2).index_put_((rows,), partner)
@@ -88,15 +99,17 @@ def _binned(nodes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _diagrams(nodes: pd.DataFrame) -> Figure:
-    panels = (figure := Picture(10, 8)).subplots(4, 5, sharex=True, sharey=True).flat
-    for panel, (family, table) in zip(
-        panels, [*nodes.groupby("family", sort=False), ("all", nodes)], strict=False
+    panels = (figure := Picture(14, 8)).subplots(4, 7, sharex=True, sharey=True).flat
+    for (family, table), panel in zip(
+        [*nodes.groupby("family", sort=False), ("all", nodes)], panels, strict=False
     ):
         bins = _binned(table)
         panel.plot([0, 1], [0, 1], color=GREY, linewidth=1)
         panel.scatter(bins.confidence, bins.right, 4 + 300 * bins.share, BLUE, clip_on=False)
         panel.set(title=family, xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         panel.spines[["top", "right"]].set_visible(False)
+    for panel in panels:
+        panel.remove()
     figure.supxlabel("Confidence. A dot's area shows its share of the nodes")
     figure.supylabel("Share of the matches that are right")
     return figure

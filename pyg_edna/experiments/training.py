@@ -25,8 +25,8 @@ from pyg_edna.data import Problem, Random
 from pyg_edna.datasets.families import between
 from pyg_edna.datasets.varied import varied_pair
 from pyg_edna.experiments.config import Section
-from pyg_edna.starts.matrices import thinned
 from pyg_edna.sparse.segments import offsets, rank_within, segment_mean
+from pyg_edna.starts.matrices import thinned
 
 
 class Head(Section):
@@ -39,6 +39,7 @@ class Training(Section):
 
     families: dict[str, float]
     inputs: dict[str, float]
+    pairings: dict[str, float]
     batches: PositiveInt
     sizes: tuple[int, int]
     nodes_per_batch: PositiveInt
@@ -83,13 +84,15 @@ def examples(config: Training, seed: int) -> Examples:
     )
     inputs = [name for name, share in config.inputs.items() if rng.random() < share]
     inputs += ["edge_weight"] * (family in ("wiring", "two_sided") and rng.random() < 0.5)
+    pairing = str(rng.choice(list(config.pairings), p=list(config.pairings.values())))
     aligner: Any = EDNA(effort=rng.choice([0, 1, 1, 1, 1, 1]))
     if rng.random() < config.other_methods and family != "correlations":
         aligner = METHODS[str(rng.choice(["final-p", "final-p", "moana", "edna-paper"]))]()
+        pairing = "noisy"
         inputs = [name for name, share in (("prior", 0.5), ("anchors", 0.2)) if rng.random() < share]
     noise = 1.0 if isinstance(aligner, EDNA) and aligner.consensus else 0.3
     count = max(1, int(config.nodes_per_batch / (size + 200) / (3 if family == "dense" else 1)))
-    width = int(between(rng, 1, 100))
+    width = int(between(rng, 1, 300))
     pairs = [
         varied_pair(
             family,
@@ -99,6 +102,7 @@ def examples(config: Training, seed: int) -> Examples:
             int(rng.integers(2**62)),
             noise,
             width,
+            pairing,
         )
         for _ in range(count)
     ]
@@ -106,7 +110,8 @@ def examples(config: Training, seed: int) -> Examples:
     problem = Problem.build(batch)
 
     def record(figures: Any, own: Tensor) -> tuple[Tensor, Tensor]:
-        return own * 0.0, figures.pairs[:, 0] * 0 + 1
+        """In place of the assessor. Its doubt keeps some pairs within their priors."""
+        return own * 0.0 + (seed % (4 if pairing == "species" else 2) == 1), figures.pairs[:, 0] * 0 + 1
 
     # No input is screened, as that needs an assessor. A pair without its useless input is just a plain pair.
     solve = aligner.search if isinstance(aligner, EDNA) and aligner.consensus else aligner.solve

@@ -35,12 +35,18 @@ def anneal(
             _move(graphs, field, partner, i, best[i])
         owner[:], total = -1, record
         owner[partner] = np.arange(n)
-        for stage in range(cooling * 5 % (STAGES // 2), STAGES):  # some coolings start too cool to melt it all
+        for stage in range(
+            cooling * 5 % (STAGES // 2), STAGES
+        ):  # some coolings start too cool to melt it all
             temperature, spent = HOT * (COLD / HOT) ** (stage / (STAGES - 1)), 0
             while spent < work // STAGES:
                 state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                 i, way, spent = _below(state, 48, n), _below(state, 40, 256), spent + 1
-                near = partner[col[ptr[i] + _below(state, 32, ptr[i + 1] - ptr[i])]] if ptr[i + 1] > ptr[i] else -1
+                near = (
+                    partner[col[ptr[i] + _below(state, 32, ptr[i + 1] - ptr[i])]]
+                    if ptr[i + 1] > ptr[i]
+                    else -1
+                )
                 if way < 256 * GUIDED and near >= 0 and t_ptr[near + 1] > t_ptr[near]:
                     j = t_col[t_ptr[near] + _below(state, 16, t_ptr[near + 1] - t_ptr[near])]
                 else:
@@ -68,7 +74,7 @@ def anneal(
 @compiled
 def _below(state: np.uint64, shift: int, high: int) -> int:
     """A number below ``high`` from 16 bits of the generator's state."""
-    return (np.int64((state >> np.uint64(shift)) & np.uint64(0xFFFF)) * high) >> 16
+    return int(np.int64((state >> np.uint64(shift)) & np.uint64(0xFFFF)) * high) >> 16
 
 
 @compiled

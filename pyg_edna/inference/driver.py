@@ -40,13 +40,21 @@ class Run:
     @classmethod
     def around(cls, model: Model, matching: Tensor, random: Random) -> "Run":
         """A matching from elsewhere, with the beliefs that one step makes of it."""
-        source, target, matched = model.evidence.source, model.evidence.target, (matching >= 0).nonzero()[:, 0]
+        source, target, matched = (
+            model.evidence.source,
+            model.evidence.target,
+            (matching >= 0).nonzero()[:, 0],
+        )
         shares = source.flow(matched, target, matching[matched]).scaled(SETTINGS.agreement)
         beliefs = Candidates.from_csr(shares, SETTINGS.width // 2)
         (partner, leading), done = beliefs.best(), torch.ones_like(source.num_nodes)
         state = State.initial(model.evidence, beliefs.index, model.evidence.groups, random)
         state = state._replace(
-            belief=beliefs.score, partner=partner, leading=leading, cavity=0 * state.cavity, price=0 * state.price
+            belief=beliefs.score,
+            partner=partner,
+            leading=leading,
+            cavity=0 * state.cavity,
+            price=0 * state.price,
         )
         state = step(model, state, Conditions.estimate(model, state, done, done < 0))
         return cls(_permitted(model.evidence, state.beliefs), matching, model.score(matching))

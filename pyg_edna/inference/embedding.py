@@ -47,7 +47,7 @@ def embed(
             if size.max() == 1:
                 partner[:] = listed[:, 0]
                 return True
-            i = np.where(size > 1, size / failures, np.inf).argmin()
+            i = int(np.where(size > 1, size / failures, np.inf).argmin())
             j = listed[i, preference[i][listed[i, : size[i]]].argmax()]
             sizes[depth], choices[depth, 0], choices[depth, 1], depth = size, i, j, depth + 1
             for other in listed[i, : size[i]][::-1].copy():
@@ -57,13 +57,15 @@ def embed(
 
 
 @compiled
-def _propagate(graphs: tuple[Array, ...], domains: tuple[Array, ...], is_stale: Array, work: int) -> tuple[int, int]:
-    """Narrow the stale domains until none changes. Returns a source left without a target, or -1, and the work."""
+def _propagate(
+    graphs: tuple[Array, ...], domains: tuple[Array, ...], is_stale: Array, work: int
+) -> tuple[int, int]:
+    """Narrow stale domains until none changes. Returns a source with no target left, or -1, and the work."""
     (listed, is_in, size), (ptr, t_ptr), spent = domains, (graphs[0], graphs[3]), 0
     owner, came_from = np.empty(np.diff(t_ptr).max(), np.int64), np.empty(np.diff(t_ptr).max(), np.int64)
     queue, held = np.empty(len(size), np.int64), np.empty(len(size), np.int64)
     while is_stale.any() and spent < work:
-        i = np.where(is_stale, size, is_in.shape[1] + 1).argmin()
+        i = int(np.where(is_stale, size, is_in.shape[1] + 1).argmin())
         for place in range(size[i] - 1, -1, -1):
             j = listed[i, place]
             spent += 1 + (ptr[i + 1] - ptr[i]) * (t_ptr[j + 1] - t_ptr[j])
@@ -91,9 +93,16 @@ def _remove(graphs: tuple[Array, ...], domains: tuple[Array, ...], is_stale: Arr
 
 @compiled
 def _covers(
-    graphs: tuple[Array, ...], is_in: Array, i: int, j: int, owner: Array, came_from: Array, queue: Array, held: Array
+    graphs: tuple[Array, ...],
+    is_in: Array,
+    i: int,
+    j: int,
+    owner: Array,
+    came_from: Array,
+    queue: Array,
+    held: Array,
 ) -> bool:
-    """Whether the arcs of ``i`` can each take an arc of ``j``, by augmenting paths. The rest is scratch space."""
+    """Whether the arcs of ``i`` can each take an arc of ``j``, by augmenting paths in the scratch arrays."""
     ptr, col, kind, t_ptr, t_col, t_kind, fits = graphs
     first, count = t_ptr[j], t_ptr[j + 1] - t_ptr[j]
     owner[:count] = -1
@@ -104,7 +113,11 @@ def _covers(
                 return False
             a, head = queue[head], head + 1
             for b in range(count):
-                if came_from[b] < 0 and is_in[col[ptr[i] + a], t_col[first + b]] and fits[kind[ptr[i] + a], t_kind[first + b]]:
+                if (
+                    came_from[b] < 0
+                    and is_in[col[ptr[i] + a], t_col[first + b]]
+                    and fits[kind[ptr[i] + a], t_kind[first + b]]
+                ):
                     came_from[b] = a
                     if owner[b] < 0:
                         free = b

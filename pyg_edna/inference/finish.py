@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 
 from pyg_edna.data import Random
+from pyg_edna.data.overlay import inverted
 from pyg_edna.inference.annealing import anneal
 from pyg_edna.inference.driver import Run
 from pyg_edna.inference.embedding import embed
-from pyg_edna.data.overlay import inverted
-from pyg_edna.model.terms.constraints import BARRED
 from pyg_edna.model import Model
 from pyg_edna.model.dense import DensePair
 from pyg_edna.model.evidence import SIGNATURE
+from pyg_edna.model.terms.constraints import BARRED
 from pyg_edna.runtime.threads import share
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates
@@ -31,7 +31,7 @@ def finish(model: Model, best: Run, random: Random) -> Run | None:
     links = evidence.problem.source.links
     most = links.with_value(kinds.credit.diagonal()[kinds.source] / 2).sum()
     lacking = source.total(most[source.first]) - best.score.credit
-    lacking = lacking + torch.inf if evidence.given else lacking
+    lacking = lacking + torch.inf if evidence.informed else lacking
     worths, gaps = model.edges.worth(evidence).tolist(), lacking.tolist()
 
     def improve(pair: DensePair) -> None:
@@ -51,18 +51,24 @@ def finish(model: Model, best: Run, random: Random) -> Run | None:
 
 
 def _searched(pair: DensePair, matching: Tensor, worth: float, lacking: float, random: Random) -> Tensor:
-    """From the pair's own ``matching``, whose score in conserved edges is at most ``lacking`` below the best."""
-    sides, credit, logit = [pair.source, pair.target], pair.evidence.kinds.credit.cpu(), pair.logit.cpu() / worth
+    """From the pair's own ``matching``, which is at most ``lacking`` conserved edges short of the best."""
+    sides, credit, logit = (
+        [pair.source, pair.target],
+        pair.evidence.kinds.credit.cpu(),
+        pair.logit.cpu() / worth,
+    )
     partner, (n, m) = matching.cpu(), logit.shape
     if is_flipped := n > m:  # the smaller graph is the one to place
         sides, credit, logit, partner = sides[::-1], credit.T.contiguous(), logit.T, inverted(partner, m)
     graphs = [each.cpu().numpy() for side in sides for each in (side.ptr, side.col, side.value)]
-    # Of equal places, the search tries first those that the beliefs chose, then those with few edges to spare.
+    # Of equal places, try first the one that the beliefs chose, then those with few edges to spare.
     is_held = partner[:, None] == torch.arange(logit.size(1))
     preference = logit + is_held + 1 / (1 + sides[1].counts.cpu() + random.uniform(*logit.shape))
     fits, work = credit > credit.diagonal()[:, None] / 2, SETTINGS.moves * len(partner)
     preference = preference.masked_fill(logit * worth < -BARRED / 2, -torch.inf).contiguous()
-    is_whole = embed(*graphs, fits.numpy(), preference.numpy(), partner.numpy(), work * logit.size(1) // SETTINGS.width)
+    is_whole = embed(
+        *graphs, fits.numpy(), preference.numpy(), partner.numpy(), work * logit.size(1) // SETTINGS.width
+    )
     if not is_whole or lacking == torch.inf or pair.evidence.problem.source.weighted:
         field = torch.nn.functional.pad(logit, (0, 1)).double().contiguous()
         arrays = credit.numpy(), field.numpy(), partner.numpy()
@@ -72,6 +78,9 @@ def _searched(pair: DensePair, matching: Tensor, worth: float, lacking: float, r
 
 def joined(model: Model, best: Run, finished: Run) -> Run:
     """The finished matching, with the beliefs of both."""
-    part = ((1 - 1 * finished.is_outside) / 2)[model.evidence.source.batch]
-    beliefs = Candidates.mix([best.beliefs, finished.beliefs], torch.stack([1 - part, part]), best.beliefs.index.size(1))
+    source = model.evidence.source
+    part = (torch.ones_like(source.num_nodes) - 1 * finished.is_outside)[source.batch] / 2
+    beliefs = Candidates.mix(
+        [best.beliefs, finished.beliefs], torch.stack([1 - part, part]), best.beliefs.index.size(1)
+    )
     return Run(beliefs, finished.matching, finished.score)

@@ -7,7 +7,7 @@ from pyg_edna.data import Problem, Random
 from pyg_edna.data.overlay import Overlay
 from pyg_edna.model import Classes
 from pyg_edna.settings import SETTINGS
-from pyg_edna.sparse import Candidates, kernels
+from pyg_edna.sparse import Candidates, Csr, kernels
 from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.segments import expand, falling, offsets, segment_sum
 
@@ -23,6 +23,14 @@ def match(candidates: Candidates, random: Random, pins: Tensor | None = None) ->
     free = (side.index_fill(0, ids, 0) for side, ids in zip(ones, pins, strict=True))
     row, col, _ = assign(candidates.with_score(candidates.score * jitter), *free)
     return torch.full_like(ones[0], -1).index_put_((torch.cat([row, pins[0]]),), torch.cat([col, pins[1]]))
+
+
+def by_prior(prior: Csr, random: Random) -> Tensor:
+    """The pairs ``[2, K]`` that a prior gives alone: the highest scores first, while both ends are free."""
+    order = random.permutation(len(prior.col))
+    order = order[prior.value[order].argsort(descending=True, stable=True)]
+    pairs = torch.stack([prior.row, prior.col])[:, order]
+    return pairs[:, kernels.greedy(pairs[0], pairs[1], *map(order.new_ones, prior.shape)) > 0]
 
 
 def more_conserving(problem: Problem, first: Tensor, second: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import kernels
 from pyg_edna.sparse.segments import quantiles, shared_ids
 
-MAX_KINDS = 2048  # the edge term learns a table of kinds by kinds
+MAX_KINDS = 4096  # the edge term learns a table of kinds by kinds
 
 _known: WeakKeyDictionary[Problem, "EdgeKinds"] = WeakKeyDictionary()
 
@@ -58,9 +58,10 @@ class EdgeKinds:
         outgoing, incoming = [], []
         for graph, edge_type in zip(graphs, types, strict=True):
             # Label 0 is "no edge", which makes type 0 a type of its own.
+            # Heavy edges say most, so their bins are narrower.
             labels = graph.adj.with_value(
                 (edge_type + 1) * bins
-                + (quantiles(graph.adj.value, graph.batch[graph.adj.row]) * bins).long()
+                + (quantiles(graph.adj.value, graph.batch[graph.adj.row]).square() * bins).long()
             )
             outgoing.append(kernels.lookup(labels, graph.links.row, graph.links.col))
             incoming.append(kernels.lookup(labels, graph.links.col, graph.links.row))

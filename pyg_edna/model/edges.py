@@ -91,7 +91,9 @@ class EdgeTerm(torch.nn.Module):
         Chance goes by density, so that the matching with the most conserved edges scores highest.
         """
         target = evidence.target
-        return (self.survival_logit.exp() * against_chance(target.volume / target.num_nodes**2, target.room)).log1p()
+        return (
+            self.survival_logit.exp() * against_chance(target.volume / target.num_nodes**2, target.room)
+        ).log1p()
 
 
 def against_chance(expected: Tensor, room: Tensor) -> Tensor:

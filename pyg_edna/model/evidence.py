@@ -105,6 +105,11 @@ class Evidence:
         return [name for name, potential in self.potentials.items() if potential.last == 1]
 
     @property
+    def informed(self) -> list[str]:
+        """Those of ``given`` that prefer some pairs, as opposed to barring them."""
+        return [name for name in self.given if not name.startswith("constraints: ")]
+
+    @property
     def is_fitted(self) -> bool:
         """Whether some weight beside the signature's is to be fitted to the beliefs."""
         return sum(potential.fit != "fixed" for potential in self.potentials.values()) > 1

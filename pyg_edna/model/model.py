@@ -35,7 +35,9 @@ class Model(torch.nn.Module):
         )
         self.edges = EdgeTerm()
 
-    def forward(self, problem: Problem, random: Random, soft_anchors: bool = False, alpha: float | None = None) -> Self:
+    def forward(
+        self, problem: Problem, random: Random, soft_anchors: bool = False, alpha: float | None = None
+    ) -> Self:
         """The model of one problem. It shares this one's parameters. The options are those of ``EDNA``."""
         potentials = {
             f"{name}: {view}": replace(potential, weight=potential.weight.to(problem.device, torch.float32))

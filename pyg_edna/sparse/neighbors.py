@@ -1,5 +1,7 @@
 """Nearest neighbours across two point sets, within groups."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from scipy.spatial import KDTree
@@ -55,7 +57,7 @@ def _by_inverted_file(source: Tensor, target: Tensor, k: int) -> Tensor:
         return Candidates(found, -kernels.distances(rows, target, found), len(target)).top(k).index
 
     codes, lists = -(-source.size(1) // CODE_COLUMNS), min(LISTS, 1 + len(target) // LEAF_SIZE)
-    index = faiss.index_factory(width := codes * CODE_COLUMNS, f"IVF{lists},PQ{codes}x4fs")
+    index: Any = faiss.index_factory(width := codes * CODE_COLUMNS, f"IVF{lists},PQ{codes}x4fs")
     index.cp.min_points_per_centroid, index.pq.cp.min_points_per_centroid, index.nprobe = 1, 1, PROBES
     index.train(as_array(target[:: max(1, len(target) // (LEAF_SIZE * LISTS))]))
     for rows in target.split(QUERY_BLOCK):

@@ -60,6 +60,11 @@ def quantiles(values: Tensor, key: Tensor) -> Tensor:
     return (middle / sizes[key]).float().clamp(max=1 - 1e-6)
 
 
+def poisson_surprise(count: Tensor, expected: Tensor) -> Tensor:
+    """Minus the log of Chernoff's bound on the chance of so high a count."""
+    return (torch.xlogy(count, count / expected) - count + expected).where(count > expected, 0)
+
+
 def scramble(key: Tensor) -> Tensor:
     """A 64-bit hash of each integer. Sums of such hashes stand for multisets."""
     return by_blocks(_scramble, key)[0]

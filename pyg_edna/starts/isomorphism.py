@@ -20,7 +20,7 @@ def isomorphism(model: Model, runs: Sequence[Run]) -> Proposal | None:
     evidence = model.evidence
     source, target = sides = evidence.source, evidence.target
     alike = (source.volume == target.volume) & ~is_conclusive(evidence, runs[-1].score)
-    if evidence.given or not alike.any():  # it would overrule a prior's choice among the mirror images
+    if evidence.informed or not alike.any():  # it would overrule a prior's choice among the mirror images
         return None
     colours = [refiner(side)(group) for side, group in zip(sides, evidence.groups, strict=True)]
     alike &= segment_sum(colours[0], source.batch, len(alike)) == segment_sum(

@@ -32,7 +32,7 @@ def thinned(problem: Problem) -> Problem:
         nodes = [slice(*first[pair : pair + 2]) for first in firsts]
         blocks = [graph.adj.block(own) for graph, own in zip(graphs, nodes, strict=True)]
         logit = (groups[0][nodes[0], None] == groups[1][nodes[1]]).float().log()
-        views, found = _best_view(*map(_matrix, blocks), logit)
+        views, found = _best_view(_matrix(blocks[0]), _matrix(blocks[1]), logit)
         hints.append(found + found.new_tensor([[own.start] for own in nodes]))
         for graph, weight, own, block, view in zip(graphs, weights, nodes, blocks, views, strict=True):
             weight[graph.adj.ptr[own.start] : graph.adj.ptr[own.stop]] = view[block.row, block.col]
@@ -43,7 +43,7 @@ def thinned(problem: Problem) -> Problem:
 
 
 def _matrix(adj: Csr) -> Tensor:
-    """The ranks of the weights, which no rising function of them changes. A missing entry is the middle one."""
+    """The ranks of the weights, which no rising function changes. A missing entry has the middle one."""
     return adj.with_value(quantiles(adj.value, torch.zeros_like(adj.col)).logit()).to_dense()
 
 

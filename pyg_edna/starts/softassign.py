@@ -69,7 +69,7 @@ def _on_cores(pair: DensePair) -> Tensor:
 
 
 def _core(links: Csr) -> tuple[Tensor, Tensor | None]:
-    """The nodes above the steepest fall in degree, and their edges and shared outside neighbours, if dense."""
+    """The nodes above the steepest fall in degree, and if dense, their edges and shared other neighbours."""
     degree, order = links.counts.sort(descending=True, stable=True)
     levels = torch.cat([degree, degree.new_zeros(1)])[: SETTINGS.dense_nodes + 1].log1p()
     size = SETTINGS.width + int(levels[SETTINGS.width - 1 :].diff().argmin())

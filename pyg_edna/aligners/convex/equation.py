@@ -18,6 +18,7 @@ BLOCK_ENTRIES = 2**19  # of a dense block of rows, so that its transposes stay i
 HALFWAY_WIDTH = 4  # times k: what it keeps of S·B before A is applied
 WIDE = 2  # times k: what it keeps of the sum
 MAX_TERMS = 3  # increments held before they are summed
+LISTED_STEPS = 3
 DENSE_COPIES = 5  # of S that a dense solve holds at once
 
 Stop = Callable[[float], bool]
@@ -59,6 +60,20 @@ def sparse_gain(a: Csr, b: Csr, prior: Csr, alpha: float, k: int | None, stop: S
         terms = [add(*terms, k=k and WIDE * k)] if len(terms) > MAX_TERMS else terms
         if stop(float(term.value.norm()) / scale):
             return add(*terms, k=k and WIDE * k)
+
+
+def scores_from(gain: Csr, a: Csr, b: Csr, prior: Csr, alpha: float, k: int | None) -> Csr:
+    """The ``k`` best of ``gain + (1 − α)·H`` in each row.
+
+    The cuts leave most entries of a long row of the prior without their gain, and if the prior ties there,
+    nothing else would rank them. So theirs is computed again, uncut, from the prior's entries alone.
+    """
+    scores = own = prior.scaled(1 - alpha)
+    if k is None or k >= min(HALFWAY_WIDTH * int(prior.counts.max()), prior.num_cols):
+        return add(gain, own, k=k)
+    for _ in range(LISTED_STEPS):
+        scores = own.with_value(own.value + alpha * kernels.sandwich_at(a, scores, without_hubs(b, k), prior))
+    return add(gain.keep(kernels.find(prior, gain.row, gain.col) < 0), scores, k=k)
 
 
 def spread(a: Csr, scores: Csr, b: Csr, k: int | None) -> Csr:

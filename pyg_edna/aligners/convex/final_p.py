@@ -10,9 +10,9 @@ from pyg_edna.aligners.base import Progress
 from pyg_edna.aligners.convex.base import Convergence, ConvexAligner
 from pyg_edna.aligners.convex.equation import (
     DENSE_COPIES,
-    add,
     normalised,
     sandwich,
+    scores_from,
     solve_dense,
     sparse_gain,
 )
@@ -62,7 +62,7 @@ class FinalP(ConvexAligner):
         if solver == "top-k":
             a, b = normalised(problem.source), normalised(problem.target)
             gain = sparse_gain(a, b, prior, alpha := self.checked_alpha(), self.k, stop)
-            candidates = Candidates.from_csr(add(gain, prior.scaled(1 - alpha), k=self.k), self.k)
+            candidates = Candidates.from_csr(scores_from(gain, a, b, prior, alpha, self.k), self.k)
         else:
             score, index = self._exact(problem, prior.to_dense(), stop).topk(min(self.k, problem.shape[1]))
             candidates = Candidates(index.where(score > 0, -1), score.clamp(min=0), problem.shape[1])

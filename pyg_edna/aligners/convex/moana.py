@@ -6,7 +6,7 @@ from torch_geometric.data import Data
 
 from pyg_edna.aligners.base import Progress
 from pyg_edna.aligners.convex.base import Convergence, ConvexAligner
-from pyg_edna.aligners.convex.equation import WIDE, add, sparse_gain, spread, without_hubs
+from pyg_edna.aligners.convex.equation import WIDE, add, scores_from, sparse_gain, spread, without_hubs
 from pyg_edna.aligners.convex.factorisation import Factorisation, rotate
 from pyg_edna.aligners.convex.levels import scored_level
 from pyg_edna.data import Level, Problem, Random, Solution
@@ -75,7 +75,9 @@ class Moana(ConvexAligner):
             gain = spread(
                 left.adj.scaled(alpha), scores, without_hubs(right.adj, self.k), self.k and WIDE * self.k
             )
-        scores = add(gain, prior.scaled(1 - alpha), k=self.k)
+            scores = scores_from(gain, left.adj, right.adj, prior, alpha, self.k)
+        else:
+            scores = add(gain, prior.scaled(1 - alpha), k=self.k)
         candidates = Candidates.from_csr(scores, self.k or problem.shape[1])
         history = {"scale": scale, **stop.report()}
         return self.conclude(problem, candidates, random, levels=tuple(levels), history=history)

@@ -26,11 +26,11 @@ from pyg_edna.inference.matching import match_classes, node_candidates
 from pyg_edna.model import Evidence, Model, Potential
 from pyg_edna.model.fit import refit
 from pyg_edna.model.terms import Structure
-from pyg_edna.starts.matrices import thinned
 from pyg_edna.nn import HeatDiffusion
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, Csr
 from pyg_edna.sparse.blocks import by_blocks
+from pyg_edna.starts.matrices import thinned
 
 NUM_REPEATS = 2  # further passes of the diffusion at effort 1, when there is no consensus
 RERANK_WIDTH = 2 * SETTINGS.width
@@ -126,7 +126,15 @@ class EDNA(Aligner):
 
     @property
     def uses(self) -> set[str]:
-        edges_and_nodes = {"x", "node_type", "edge_weight", "edge_type", "directed edges", "forbidden", "allowed"}
+        edges_and_nodes = {
+            "x",
+            "node_type",
+            "edge_weight",
+            "edge_type",
+            "directed edges",
+            "forbidden",
+            "allowed",
+        }
         inputs = {"anchors", "prior", "start"} | (edges_and_nodes if self.consensus else set())
         return inputs & self.baseline.uses - {"start"} if isinstance(self.baseline, Aligner) else inputs
 
@@ -251,7 +259,12 @@ class EDNA(Aligner):
 
         search, flipped = self._begun(problem, random, progress)
         useless, whole = useless_inputs(
-            search.model.evidence, search.runs[-1], flipped, solve, random.restarted(), ["prior"] * (self.alpha is not None)
+            search.model.evidence,
+            search.runs[-1],
+            flipped,
+            solve,
+            random.restarted(),
+            ["prior"] * (self.alpha is not None),
         )
         if whole is not None:
             return replace(whole, useless=useless)
@@ -264,7 +277,9 @@ class EDNA(Aligner):
         """With every input, useless or not."""
         return self._finished(problem, *self._begun(problem, random, progress), progress)
 
-    def _begun(self, problem: Problem, random: Random, progress: Progress, alpha: float | None = None) -> tuple[Search, bool]:
+    def _begun(
+        self, problem: Problem, random: Random, progress: Progress, alpha: float | None = None
+    ) -> tuple[Search, bool]:
         # The graph with fewer edges sends the messages, since its edges are the likelier to be in both.
         flipped = len(problem.source.links.col) > len(problem.target.links.col)
         oriented, history = problem.flipped() if flipped else problem, dict[str, Any](evolution=[])
@@ -330,7 +345,9 @@ class EDNA(Aligner):
 
     def extra_repr(self) -> str:
         names = ["evolution", "consensus", "effort", "soft_anchors"]
-        names += ["anchor_rule", "anchor_share", "channels", "num_candidates"] + ["alpha"] * (self.alpha is not None)
+        names += ["anchor_rule", "anchor_share", "channels", "num_candidates"] + ["alpha"] * (
+            self.alpha is not None
+        )
         names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 

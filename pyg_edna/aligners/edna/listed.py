@@ -24,7 +24,9 @@ def is_prior_led(problem: Problem, first: Run, assess: Callable[[], Solution]) -
     if problem.prior is None or not (pairs := pairs & (first.score.odds < 0)).any():
         return pairs
     found, batch = assess(), problem.source.batch
-    is_listed = kernels.find(problem.prior, torch.arange(len(batch), device=batch.device), found.matching) >= 0
+    is_listed = (
+        kernels.find(problem.prior, torch.arange(len(batch), device=batch.device), found.matching) >= 0
+    )
     added = segment_mean(found.confidence, batch, problem.num_pairs, ~is_listed & (found.matching >= 0))
     pairs = pairs & (added < SETTINGS.unlisted)
     return pairs & stands_alone(problem, "prior") if pairs.any() else pairs

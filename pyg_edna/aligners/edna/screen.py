@@ -26,7 +26,12 @@ Masks = dict[str, Tensor]
 
 
 def useless_inputs(
-    evidence: Evidence, first: Run, flipped: bool, solve: Callable[[Problem, bool], Solution], random: Random, trusted: Collection[str]
+    evidence: Evidence,
+    first: Run,
+    flipped: bool,
+    solve: Callable[[Problem, bool], Solution],
+    random: Random,
+    trusted: Collection[str],
 ) -> tuple[Masks, Solution | None]:
     """For each input that is refuted in some pair, the mask of those pairs.
 

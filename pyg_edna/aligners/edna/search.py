@@ -74,7 +74,13 @@ class Search:
         return replace(conclude(evidence, best, runs, self.rival, flipped), history=self.history)
 
     def _further_starts(self, effort: float) -> Iterator[starts.Start]:
-        yield from (starts.isomorphism, starts.softassign, starts.all_pairs, starts.tree_counts, starts.restart)
+        yield from (
+            starts.isomorphism,
+            starts.softassign,
+            starts.all_pairs,
+            starts.tree_counts,
+            starts.restart,
+        )
         count = 0 if effort <= 1 and self._is_confirmed() else SETTINGS.runs * effort
         if not count and self._has_distinct_hubs():
             return
@@ -83,7 +89,7 @@ class Search:
         yield from [starts.restart] * (math.ceil(count) - 1) + [starts.rival] + [starts.repair] * int(count)
 
     def _is_confirmed(self) -> bool:
-        """Whether the last run repeats a strong one's sure matches, with no weights to fit or no nodes in doubt."""
+        """Whether the last run repeats a strong one's sure matches, with nothing left to fit or in doubt."""
         evidence, runs = self.model.evidence, self.runs[-2:]
         source, ((first, before), (last, now)) = evidence.source, (run.beliefs.best() for run in runs)
         sure = (before.maximum(now) > SURE).float()
@@ -91,7 +97,9 @@ class Search:
         is_plain = not (evidence.is_fitted or evidence.pinned.any())
         if is_plain:
             return bool((agrees & (SETTINGS.luck * runs[0].score.surprise > 1)).all())
-        return bool((agrees & (source.mean(sure) > SETTINGS.conclusive)).all()) and bool((runs[0].score.odds > 0).all())
+        return bool((agrees & (source.mean(sure) > SETTINGS.conclusive)).all()) and bool(
+            (runs[0].score.odds > 0).all()
+        )
 
     def _has_distinct_hubs(self) -> bool:
         """Whether most hubs' partners are their likeliest candidates, as no mirror image would leave them."""

@@ -5,10 +5,10 @@ from torch import Tensor
 
 from pyg_edna.baselines.signature import neighbor_mean
 from pyg_edna.data import Problem, Random
+from pyg_edna.model.evidence import RESOLUTION
 from pyg_edna.model.potential import Potential
 from pyg_edna.model.terms.base import NodeTerm
 from pyg_edna.settings import SETTINGS
-from pyg_edna.model.evidence import RESOLUTION
 from pyg_edna.sparse import Candidates, Csr, kernels
 from pyg_edna.sparse.neighbors import nearest
 from pyg_edna.sparse.segments import offsets, scramble, segment_mean, segment_sum

@@ -28,6 +28,7 @@ __all__ = [
     "product",
     "room",
     "sample",
+    "sandwich_at",
     "top_product",
 ]
 
@@ -138,6 +139,11 @@ def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
     return (tensor if matrix.value.dtype == torch.float64 else backend(matrix.value)).sample(
         matrix, queries, index
     )
+
+
+def sandwich_at(a: Csr, s: Csr, b: Csr, at: Csr) -> Tensor:
+    """``a @ s @ b.T`` at the entries of ``at``, never holding the product."""
+    return backend(s.value).sandwich_at(*(each.with_value(each.value.float()) for each in (a, s, b)), at)
 
 
 def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:

@@ -11,7 +11,10 @@ from pyg_edna.sparse.kernels.space import Space
 from pyg_edna.sparse.segments import offsets
 
 BID_PARTS = 4
-NARROW, PRODUCT_ROWS = 48, 128  # beyond so many columns, matrix products of so many rows find neighbours faster
+NARROW, PRODUCT_ROWS = (
+    48,
+    128,
+)  # beyond so many columns, matrix products of so many rows find neighbours faster
 
 
 def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
@@ -100,6 +103,13 @@ def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
     out = matrix.value.new_empty(len(queries.col), index.size(1))
     entries = matrix.ptr, matrix.col, matrix.value, matrix.num_cols
     run_rows(loops.sample, matrix.num_rows, out.numel(), *entries, queries.ptr, queries.col, index, out)
+    return out
+
+
+def sandwich_at(a: Csr, s: Csr, b: Csr, at: Csr) -> Tensor:
+    out, work = s.value.new_empty(len(at.col)), int(s.counts[a.col].sum() + b.counts[at.col].sum())
+    factors = (each for matrix in (a, s, b) for each in (matrix.ptr, matrix.col, matrix.value))
+    run_rows(loops.sandwich_at, a.num_rows, work, *factors, at.ptr, at.col, out)
     return out
 
 

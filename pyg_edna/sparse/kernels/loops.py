@@ -267,6 +267,27 @@ def sample(
 
 
 @compiled
+def sandwich_at(
+    first: int, last: int, a_ptr: Array, a_col: Array, a_value: Array,
+    s_ptr: Array, s_col: Array, s_value: Array, b_ptr: Array, b_col: Array, b_value: Array,
+    ptr: Array, col: Array, out: Array,
+) -> None:  # fmt: skip
+    dense = np.zeros(len(b_ptr), np.float32)
+    for i in range(first, last):
+        for e in range(a_ptr[i], a_ptr[i + 1]):
+            for p in range(s_ptr[a_col[e]], s_ptr[a_col[e] + 1]):
+                dense[s_col[p]] += a_value[e] * s_value[p]
+        for e in range(ptr[i], ptr[i + 1]):
+            total = np.float32(0)
+            for p in range(b_ptr[col[e]], b_ptr[col[e] + 1]):
+                total += b_value[p] * dense[b_col[p]]
+            out[e] = total
+        for e in range(a_ptr[i], a_ptr[i + 1]):
+            for p in range(s_ptr[a_col[e]], s_ptr[a_col[e] + 1]):
+                dense[s_col[p]] = 0
+
+
+@compiled
 def greedy(row: Array, col: Array, supply: Array, capacity: Array, out: Array) -> None:
     for e in range(len(row)):
         out[e] = min(supply[row[e]], capacity[col[e]])

@@ -127,6 +127,16 @@ def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
     ]
 
 
+def sandwich_at(a: Csr, s: Csr, b: Csr, at: Csr) -> Tensor:
+    parts, kinds = [], (torch.zeros_like(a.counts), torch.zeros_like(s.col), s.value.new_ones(1, 1))
+    for rows in _chunks(a.with_value(s.counts[a.col]).sum() + at.with_value(b.counts[at.col]).sum()):
+        left, wanted = product(a.take(rows), s, s.num_cols, *kinds), at.take(rows)
+        place, entry = b.entries_of(wanted.col)
+        value = torch.cat([left.value, left.value.new_zeros(1)])[find(left, wanted.row[place], b.col[entry])]
+        parts.append(value.new_zeros(len(wanted.col)).index_add(0, place, value * b.value[entry]))
+    return torch.cat(parts)
+
+
 def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor:
     out, waiting = torch.zeros_like(row), torch.arange(len(row), device=row.device)
     # An entry that comes first in both its row and its column gets what it would in sequence.
