@@ -47,7 +47,8 @@ def align(
         source: A PyG ``Data``, a networkx graph, a SciPy or NumPy matrix, an array or DataFrame of
             edges, or a path. A ``Data``'s ``x``, ``node_type``, ``edge_weight`` and ``edge_type`` are used
             when present, and an asymmetric ``edge_index`` is directed. Or a ``PairData`` or a batch of
-            them, with no ``target``.
+            them, with no ``target``. Or measurements, as an ``AnnData`` or a matrix with a row for each
+            sample, which are linked by :func:`pyg_edna.io.neighbor_graph`.
         target: The other graph.
         anchors: Known pairs: ids ``[2, K]``, or by name a dict, a list of pairs, a DataFrame or a path.
         prior: Scores on any scale; higher is likelier. A sparse or dense ``[num_source, num_target]``,
@@ -64,7 +65,7 @@ def align(
         min_confidence: Nodes with less confidence are left unmatched.
         device: Where to compute. By default, where the graphs are.
         progress: Called with the name of the stage and the share of it that is done.
-        settings: Arguments for the named method's class, such as ``effort`` or ``soft_anchors``.
+        settings: Arguments for the named method's class, such as ``effort`` or ``one_to_one``.
 
     Returns:
         An :class:`Alignment`, or for a batch a list with one for each pair.

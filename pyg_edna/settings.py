@@ -54,6 +54,11 @@ class Settings:
     coolings: int = 8  # of the annealing, each from the best matching so far
     moves: int = 400  # for each node in a cooling
 
+    # Samples of one population
+    parts: int = 10  # of a graph that heat tells apart at first: about the cell types of a tissue
+    stray: float = 0.3  # the cost to one known pair's fitness of a gene that is e times its first guess
+    shape_trust: float = 0.9  # that shapes which fit best are the same
+
     # Confidence
     significance: float = 9.0  # minus the log of the chance at which a test passes
     rival_margin: float = 3.0  # standard errors by which a second answer has to fall short to be dismissed

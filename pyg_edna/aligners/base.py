@@ -28,6 +28,8 @@ Progress = Callable[[str, float], None]
 class Aligner(torch.nn.Module, ABC):
     """A configured method. Subclasses say which inputs they use and solve a checked problem."""
 
+    one_to_one = True
+
     @property
     @abstractmethod
     def uses(self) -> set[str]:
@@ -62,7 +64,7 @@ class Aligner(torch.nn.Module, ABC):
         with in_blocks(), torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
             solution = self.solve(problem, Random(seed, problem.device), progress or (lambda *_: None))
         settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}
-        settings["version"] = __version__
+        settings |= {"version": __version__, "one_to_one": self.one_to_one}
         sides = {"source": problem.source.data, "target": problem.target.data}
         settings["unused"] = [f"{side}.{key}" for side, data in sides.items() for key in unread(data)]
         results = list(_split(solution, problem, min_confidence, settings))

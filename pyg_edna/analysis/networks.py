@@ -48,6 +48,8 @@ def merged_network(alignment: Alignment, source: GraphLike, target: GraphLike) -
     Nodes have a ``name``, ``source_name``, ``target_name`` and ``confidence``. Edges are
     ``conserved`` or not. Both have ``found_in``: ``"both"``, ``"source"`` or ``"target"``.
     """
+    if not alignment.one_to_one:
+        raise ValueError("a merged network needs a one-to-one alignment")
     overlay = Overlay.of(alignment := alignment.to("cpu"), *aligned_graphs(alignment, source, target))
     left, right, matching, inverse = overlay.source.adj, overlay.target.adj, overlay.matching, overlay.inverse
     merged_id = inverse.where(inverse >= 0, len(matching) - 1 + (inverse < 0).cumsum(0))

@@ -48,6 +48,12 @@ def graph_inputs(command: Callable[..., None]) -> Callable[..., None]:
             "--sheet", metavar="NAME", help="The sheet of a workbook, or a Pajek project's network."
         ),
         click.option("--target-sheet", metavar="NAME", help="The same for TARGET, if they differ."),
+        click.option(
+            "--neighbors",
+            type=click.IntRange(1),
+            metavar="K",
+            help="The files hold samples, each a name and its features: link each to its K nearest.  [default for .h5ad: 10]",
+        ),
         click.option("--physical", is_flag=True, help="Leave out genetic interactions (BioGRID, PSI-MITAB)."),
         click.option(
             "--taxon", type=int, metavar="ID", help="Keep only interactions within this NCBI taxon."
@@ -103,6 +109,11 @@ def main() -> None:
 @click.option("--clusters", type=OUTPUT, help="Also write the matches of clusters, at every level.")
 @click.option("--save", type=OUTPUT, help="Also save the whole result with its settings: .npz.")
 @click.option("--method", type=click.Choice(METHODS), default="edna", show_default=True)
+@click.option(
+    "--one-to-one/--many-to-one",
+    default=True,
+    help="Many nodes may share a target: for cells, or paralogues.",
+)
 @click.option("--anchors", type=INPUT, help="Known pairs: source, target.")
 @click.option("--soft-anchors", is_flag=True, help="Let the edges overrule a known pair.")
 @click.option("--forbidden", type=INPUT, help="Pairs that must not be matched: source, target.")

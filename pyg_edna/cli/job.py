@@ -35,6 +35,7 @@ class Job(GraphFiles):
     clusters: Path | None
     save: Path | None
     method: str
+    one_to_one: bool
     anchors: Path | None
     soft_anchors: bool
     forbidden: Path | None
@@ -99,8 +100,13 @@ class Job(GraphFiles):
             raise ValueError("--soft-anchors needs --anchors")
         settings: dict[str, Any] = {"soft_anchors": True} if self.soft_anchors else {}
         settings |= {} if self.effort is None else {"effort": self.effort}
+        settings |= {} if self.one_to_one else {"one_to_one": False}
+        if self.network and not self.one_to_one:
+            raise ValueError("--network needs a one-to-one alignment")
         if settings and not self.method.startswith("edna"):
-            raise ValueError(f"--effort and --soft-anchors are settings of EDNA, not of {self.method}")
+            raise ValueError(
+                f"--effort, --soft-anchors and --many-to-one are settings of EDNA, not of {self.method}"
+            )
         if self.alpha is not None and not self.prior and self.method.startswith("edna"):
             raise ValueError("--alpha needs --prior")
         settings |= {} if self.alpha is None else {"alpha": self.alpha}

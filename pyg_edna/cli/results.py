@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from pyg_edna import io, metrics
 from pyg_edna.analysis import transfer_labels
 from pyg_edna.cli import messages
 from pyg_edna.cli.graphs import GraphFiles
-from pyg_edna.data import Problem, Random
+from pyg_edna.data import Alignment, Problem, Random, archive
 from pyg_edna.data.alignment import SURE
 from pyg_edna.data.names import named
 from pyg_edna.data.overlay import Overlay
@@ -88,11 +89,19 @@ def transfer(
             raise ValueError(f"{alignment} has no column titled confidence, which --min-confidence needs")
         warnings.warn(f"{alignment} has no column titled confidence, so the scores are empty", stacklevel=1)
     sides = [side for side in ("source", "target") if side != to]
+    whole: Alignment | pd.DataFrame = matches
+    if alignment.suffix.lower() == archive.SUFFIX and not (saved := Alignment.load(alignment)).one_to_one:
+        names = (
+            saved.source_names or range(len(saved.matching)),
+            saved.target_names or range(saved.candidates.num_targets),
+        )
+        whole = replace(saved, source_names=[*map(str, names[0])], target_names=[*map(str, names[1])])
+        matches = whole.to_dataframe(saved.candidates.index.size(1))  # every candidate has a say
     known = io.read_annotations(
         labels, pd.concat([matches[side] for side in sides]).dropna().unique().tolist()
     )
     click.echo(f"Labels: {len(known):,} on {known.node.nunique():,} nodes")
-    io.write_table(table := transfer_labels(matches, known, to, min_confidence), output)
+    io.write_table(table := transfer_labels(whole, known, to, min_confidence), output)
     click.echo(
         f"Transferred: {len(table):,} labels to {table.node.nunique():,} nodes, "
         f"{(table.score > SURE).sum():,} of them with a score over {SURE}\nWrote {output}"

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
 from pyg_edna.data import archive
-from pyg_edna.data.checks import check_count
+from pyg_edna.data.checks import check_count, check_length, check_tensor
 from pyg_edna.data.names import named
 from pyg_edna.sparse.candidates import Candidates
 
@@ -47,7 +48,7 @@ class Alignment:
     """Which target node each source node is, and how far to trust that.
 
     Attributes:
-        matching: The partner of each source node, one-to-one, -1 for none.
+        matching: The partner of each source node, -1 for none.
         confidence: The probability that each match is right; 0 for an unmatched node.
         candidates: The best targets of each source node; see :meth:`topk`.
         better_than_chance: Whether the pair aligns better than unrelated graphs would.
@@ -73,6 +74,28 @@ class Alignment:
     inputs: tuple[str, ...] = ()
     decisive: tuple[int, ...] = ()
     prior_score: Tensor | None = None
+
+    @property
+    def one_to_one(self) -> bool:
+        """Whether it was made under the rule that no target has two partners."""
+        return self.settings.get("one_to_one", True)
+
+    def coupling(self) -> Tensor:
+        """The candidates' scores as a sparse matrix ``[num_source, num_target]``."""
+        matrix = self.candidates.to_csr()
+        index = torch.stack([matrix.row, matrix.col])
+        return torch.sparse_coo_tensor(index, matrix.value, matrix.shape, check_invariants=False).coalesce()
+
+    def project(self, values: Tensor | np.ndarray) -> Tensor:
+        """For each source node, the mean of ``values`` ``[num_target, ...]`` over its candidates, by belief.
+
+        One-hot labels give each label's share. A node without candidates gets NaN.
+        """
+        values = check_tensor("values", values).to(self.matching.device)
+        check_length("values", values, self.candidates.num_targets, "target node", range(1, values.dim() + 1))
+        values, matrix = values if values.is_floating_point() else values.float(), self.candidates.to_csr()
+        mean = (matrix @ values.reshape(len(values), -1)) / matrix.sum().to(values)[:, None]
+        return mean.view(-1, *values.shape[1:])
 
     def topk(self, k: int) -> TopK:
         """The ``k`` best targets of each source node, as ``torch.topk`` gives them.

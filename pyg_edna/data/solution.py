@@ -1,6 +1,7 @@
 """What an aligner's ``solve`` returns."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -30,6 +31,29 @@ class Solution:
     decisive: Tensor | None = None
     useless: dict[str, Tensor] = field(default_factory=dict)
     figures: tuple[Tensor, ...] = ()
+
+    @classmethod
+    def joined(cls, parts: list["Solution"]) -> "Solution":
+        """Those of single pairs, as that of their batch. It has the first one's history."""
+        firsts = [0, *accumulate(part.candidates.num_targets for part in parts)]
+        tops = [part.candidates.top(max(each.candidates.index.size(1) for each in parts)) for part in parts]
+
+        def shifted(ids: list[Tensor]) -> Tensor:
+            return torch.cat([own + first * (own >= 0) for own, first in zip(ids, firsts, strict=False)])
+
+        candidates = Candidates(
+            shifted([top.index for top in tops]), torch.cat([top.score for top in tops]), firsts[-1]
+        )
+        verdicts, names = (
+            torch.cat([part.better_than_chance for part in parts]),
+            {name for part in parts for name in part.useless},
+        )
+        return cls(
+            shifted([part.matching for part in parts]), torch.cat([part.confidence for part in parts]), candidates, verdicts,
+            history=parts[0].history,
+            decisive=torch.cat([part.matching < -1 if part.decisive is None else part.decisive for part in parts]),
+            useless={name: torch.cat([part.useless.get(name, verdicts.new_zeros(1)) for part in parts]) for name in names},
+        )  # fmt: skip
 
     def updated(self, problem: Problem, pairs: Tensor, part: "Solution") -> "Solution":
         """With ``part``, the solution of ``problem.select(pairs)``, in place of those pairs' own."""

@@ -6,11 +6,13 @@ from pyg_edna.io.graphs import read_graph
 from pyg_edna.io.nodes import read_features, read_labels
 from pyg_edna.io.pairs import read_matches, read_pairs
 from pyg_edna.io.priors import read_prior
+from pyg_edna.io.samples import neighbor_graph
 from pyg_edna.io.write import clusters_table, write_network, write_table
 
 __all__ = [
     "as_graphs",
     "clusters_table",
+    "neighbor_graph",
     "read_annotations",
     "read_features",
     "read_graph",

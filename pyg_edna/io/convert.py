@@ -26,6 +26,7 @@ from pyg_edna.io.lookup import check_one_partner, known, names_of
 from pyg_edna.io.options import Options, refuse
 from pyg_edna.io.pairs import read_pairs
 from pyg_edna.io.priors import file_prior, frame_prior
+from pyg_edna.io.samples import holds_samples, neighbor_graph
 
 Matrix: TypeAlias = np.ndarray | scipy.sparse.sparray | scipy.sparse.spmatrix
 GraphLike: TypeAlias = Data | nx.Graph | Matrix | pd.DataFrame | str | PathLike
@@ -126,6 +127,9 @@ def shared_codes(source: list[str], target: list[str]) -> tuple[Tensor, ...]:
 
 
 def _edges(graph: GraphLike, name: str, attributes: Mapping[str, Any] | None) -> Edges | Data:
+    if holds_samples(graph):
+        refuse(["attributes"] * bool(attributes), f"the {name}, a matrix of samples")
+        return neighbor_graph(graph)
     if isinstance(graph, Data):
         return with_edge_index(_with_roles(graph, name, attributes) if attributes else graph, name)
     if isinstance(graph, str | PathLike):

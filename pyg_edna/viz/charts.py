@@ -31,9 +31,15 @@ def plot_confidence(alignment: Alignment) -> Figure:
 
 
 def plot_evolution(alignment: Alignment) -> Figure:
-    """The best fitness in each generation of the genetic loop, and the τ that it chose, for each run."""
-    if not (runs := alignment.history.get("evolution")):
+    """The best fitness in each generation of the genetic loop, and the τ that it chose, for each run.
+
+    Where EDNA kept its τ, only that is drawn.
+    """
+    if "evolution" not in alignment.history:
         raise ValueError("no genetic loop ran for this alignment")
+    runs = alignment.history.get("evolution") or [
+        [{"fitness": np.nan, "tau": alignment.history.get("tau", [])}]
+    ]
     progress, chosen = (figure := Picture(9, 2.9)).subplots(1, 2)
     for number, generations in enumerate(runs, 1):
         style = {"color": BLUE, "label": "last run"} if number == len(runs) else {"color": GREY, "alpha": 0.6}

@@ -17,6 +17,8 @@ from pyg_edna.aligners.edna.heat import Heat
 from pyg_edna.aligners.edna.listed import is_prior_led, within_prior
 from pyg_edna.aligners.edna.screen import patterns, useless_inputs
 from pyg_edna.aligners.edna.search import Search
+from pyg_edna.aligners.soft.paralogues import with_paralogues
+from pyg_edna.aligners.soft.population import align_samples
 from pyg_edna.baselines import BASELINES, Baseline, Signature
 from pyg_edna.confidence.assess import audit
 from pyg_edna.data import Problem, Random, Solution
@@ -46,6 +48,7 @@ class EDNA(Aligner):
             ``"struc2vec"``, a configured baseline, or another aligner.
         diffusion: A :class:`HeatDiffusion`, ``True`` for three linear steps, or ``False`` for none.
         evolution: An :class:`Evolution`, ``True`` for the default one, or ``False`` to keep τ as it is.
+            By default τ evolves wherever that can earn something, which is not beside the consensus.
         consensus: Without it, the heat re-ranks the baseline's candidates, as in the paper.
         effort: Scales the number of restarts and repairs on a pair that one run does not settle.
             Without the consensus, it scales the number of further passes of the diffusion.
@@ -58,6 +61,8 @@ class EDNA(Aligner):
         model: A :class:`pyg_edna.model.Model` with other terms or parameters.
         alpha: The weight of the edges against the prior, in (0, 1): the prior's log-odds count
             ``(1 − alpha) / alpha`` times. By default the weight is fitted to each pair.
+        one_to_one: If false, many nodes may share a target. The graphs are then samples of one population,
+            or with a prior, networks with paralogues.
     """
 
     evolved: Tensor
@@ -66,7 +71,7 @@ class EDNA(Aligner):
         self,
         baseline: str | Baseline | Aligner = "signature",
         diffusion: HeatDiffusion | bool = True,
-        evolution: Evolution | bool = True,
+        evolution: Evolution | bool | None = None,
         consensus: bool = True,
         effort: float = 1.0,
         soft_anchors: bool = False,
@@ -76,6 +81,7 @@ class EDNA(Aligner):
         num_candidates: int = 32,
         model: Model | None = None,
         alpha: float | None = None,
+        one_to_one: bool = True,
     ) -> None:
         super().__init__()
         if not isinstance(baseline, Baseline | Aligner):
@@ -93,6 +99,10 @@ class EDNA(Aligner):
             raise ValueError(
                 "diffusion must have one τ per step (channels=None): the channels are random signals"
             )
+        if not one_to_one and (soft_anchors or not consensus or not diffusion):
+            raise ValueError(
+                "one_to_one=False needs the diffusion and the consensus, and takes no soft_anchors"
+            )
         if soft_anchors and not consensus:
             raise ValueError("soft_anchors needs the consensus stage, which is what corrects them")
         if alpha is not None and not 0 < alpha < 1:
@@ -101,7 +111,8 @@ class EDNA(Aligner):
         own = baseline if isinstance(baseline, Baseline) and not consensus else None
         self.model = model or Model(structure=Structure(own))
         self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
-        self.evolution = Evolution() if evolution is True else evolution or None
+        self.evolution = Evolution() if evolution in (True, None) else evolution or None
+        self.always_evolves, self.one_to_one = evolution is not None, one_to_one
         self.consensus, self.effort, self.soft_anchors = consensus, effort, soft_anchors
         self.anchor_rule, self.anchor_share = anchor_rule, check_share("anchor_share", anchor_share)
         self.channels = check_count("channels", channels)
@@ -139,6 +150,8 @@ class EDNA(Aligner):
         return inputs & self.baseline.uses - {"start"} if isinstance(self.baseline, Aligner) else inputs
 
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
+        if not self.one_to_one:
+            return self._soft(problem, random, progress)
         problem = self._with_baseline(problem, random, progress)
         if not self.consensus:
             return self._rerank(problem, random, progress)
@@ -179,6 +192,21 @@ class EDNA(Aligner):
         self.evolved.fill_(True)
         return history
 
+    def _soft(self, problem: Problem, random: Random, progress: Progress) -> Solution:
+        parts = []
+        for mask in torch.eye(problem.num_pairs, dtype=torch.bool, device=problem.device):
+            part, own = problem.select(mask) if len(mask) > 1 else problem, random.restarted()
+            if part.prior is not None:
+                matched = self._screened(thinned(self._with_baseline(part, own, progress)), own, progress)
+                parts.append(with_paralogues(part, matched))
+            elif unused := part.given() & {"start", "edge_type", "forbidden", "allowed"}:
+                raise ValueError(
+                    f"without a prior, one_to_one=False has no use for {' or '.join(sorted(unused))}"
+                )
+            else:
+                parts.append(align_samples(part, self.evolution, own, progress))
+        return Solution.joined(parts)
+
     def _with_baseline(self, problem: Problem, random: Random, progress: Progress) -> Problem:
         """Another aligner, or with the consensus another embedding, is a place to start from."""
         if isinstance(self.baseline, Aligner):
@@ -213,9 +241,10 @@ class EDNA(Aligner):
         seeds, training = anchors.split(pairs, random)
         heat = Heat(self.diffusion, evidence, seeds, self.channels, random)
         tau = self.diffusion.tau.detach().to(pairs.device, torch.float32)
+        is_worthwhile = self.always_evolves or not self.consensus
         if self.consensus and history["evolution"]:  # a search keeps the first τ that it evolved
             tau = tau.new_tensor(history["tau"])
-        elif self.evolution and not self.evolved and training.numel():
+        elif self.evolution and is_worthwhile and not self.evolved and training.numel():
             tau, generations = self.evolution(heat.fitness(training, tau), tau, random)
             history["evolution"].append(generations)
         history["tau"] = tau.tolist()
@@ -348,6 +377,7 @@ class EDNA(Aligner):
         names += ["anchor_rule", "anchor_share", "channels", "num_candidates"] + ["alpha"] * (
             self.alpha is not None
         )
+        names += ["one_to_one"] * (not self.one_to_one)
         names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
 

@@ -45,6 +45,25 @@ class Evolution:
         if not 0 < self.tau_range[0] < self.tau_range[1]:
             raise ValueError(f"tau_range must be two rising positive numbers, got {self.tau_range!r}")
 
+    def maximize(
+        self, fitness: Callable[[Tensor], float | Tensor], tau: Tensor, seed: int = 0
+    ) -> tuple[Tensor, list[dict[str, Any]]]:
+        """Evolve τ for a fitness of your own, such as an accuracy, which needs no gradient.
+
+        Args:
+            fitness: From one τ, of the shape of ``tau``, to a number. Higher is better.
+            tau: The first guess, such as a layer's ``tau``. It is not changed.
+
+        Returns:
+            The fittest τ, never worse than the first guess, and the best of each generation.
+        """
+
+        def each(population: Tensor) -> Tensor:
+            return torch.tensor([float(fitness(genes.view_as(tau))) for genes in population])
+
+        best, history = self(each, tau.detach().flatten(), Random(seed, tau.device))
+        return best.view_as(tau), history
+
     def __call__(
         self, fitness: Callable[[Tensor], Tensor], tau: Tensor, random: Random
     ) -> tuple[Tensor, list[dict[str, Any]]]:
@@ -54,11 +73,12 @@ class Evolution:
             fitness: From a population ``[size, num_steps]`` to its fitness ``[size]``.
         """
         unit, limit = self.tau_range[0], math.asinh(self.tau_range[1] / self.tau_range[0])
+        reach = max(limit, math.asinh(float(tau.abs().max()) / unit))  # the first guess may lie outside
         history: list[dict[str, Any]] = []
 
         def evaluate(_ga: pygad.GA, genes: np.ndarray, _indices: list[int]) -> list[float]:
-            population = unit * torch.from_numpy(genes).clamp(-limit, limit).sinh().to(tau)
-            scores = fitness(population).nan_to_num(-1.0).cpu()
+            population = unit * torch.from_numpy(genes).clamp(-reach, reach).sinh().to(tau)
+            scores = fitness(population).nan_to_num(-1e30).cpu()
             best = {"fitness": float(scores.max()), "tau": population[int(scores.argmax())].tolist()}
             history.append(max([*history[-1:], best], key=lambda entry: entry["fitness"]))
             return scores.tolist()

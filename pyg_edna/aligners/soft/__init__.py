@@ -1,0 +1,1 @@
+"""Soft alignment, in which many nodes may share a target: samples of one population, and paralogues."""
