@@ -23,8 +23,8 @@ STAGES = {
     "+ diffusion": EDNA(evolution=False, consensus=False),
     "+ evolution": EDNA(consensus=False),
     "baseline + consensus": EDNA(diffusion=False),
-    "+ diffusion ": EDNA(evolution=False),
-    "+ evolution (default)": EDNA(),
+    "+ diffusion (default)": EDNA(),
+    "+ evolution ": EDNA(evolution=True),
 }
 
 

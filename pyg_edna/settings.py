@@ -13,7 +13,7 @@ class Settings:
     own_degree: float = 2.0  # in a signature, the weight of its steadiest coordinate
     redundancy: float = 1 / 3  # what is left of a term that is drawn from the edges, once they have spoken
     soft_odds: float = 9.0  # that a soft anchor is right
-    unlisted: float = 0.05  # the mean confidence below which matches outside a sound prior are left out
+    unlisted: float = 0.2  # the mean confidence below which matches outside a sound prior are left out
     listed_alpha: float = 0.2  # the edges' weight where they only choose among a prior's pairs
     feature_dims: int = 64  # wider features are sketched down to this
     weight_bins: int = 6  # quantiles of the weights that count as kinds of edge
@@ -56,8 +56,7 @@ class Settings:
 
     # Samples of one population
     parts: int = 10  # of a graph that heat tells apart at first: about the cell types of a tissue
-    stray: float = 0.3  # the cost to one known pair's fitness of a gene that is e times its first guess
-    shape_trust: float = 0.9  # that shapes which fit best are the same
+    stray: float = 0.5  # the cost to one known pair's fitness of a gene that is e times its first guess
 
     # Confidence
     significance: float = 9.0  # minus the log of the chance at which a test passes

@@ -67,7 +67,7 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     regional = [own, agreement, kept / degree.clamp(min=1), kept / partner_degree.clamp(min=1)]
     regional += [evidence.pinned[source.of_node].float(), likeness.clamp(max=2)]
     pooled = [*regional, least, returned, dissent, clustering(graph), shared - twins.log(), cohesion]
-    pooled += [is_matched.float(), (agreement > 0.9).float(), *_given(evidence, partner, others.index)]
+    pooled += [(agreement > 0.9).float(), *_given(evidence, partner, others.index)]
     pooled += [*profile_figures(evidence.problem, best.matching), *_listed(evidence.problem, best.matching)]
     single = [
         own.logit(1e-4),
@@ -121,7 +121,10 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     whole += [conservation(evidence.problem, evidence.problem.anchors).log1p(), conclusive.float()]
     flags = len(runs) == 0, len(evidence.kinds.likeness) > 1
     whole += [torch.full_like(sizes, flag) for flag in flags]
-    pairs = torch.cat([mean(nodes[:, : len(pooled)]), torch.stack(whole, dim=1)], dim=1)
+    matches = segment_mean(
+        nodes[:, : len(pooled)].double(), graph.batch, source.num_pairs, is_matched
+    ).float()
+    pairs = torch.cat([matches, torch.stack([mean(is_matched), *whole], dim=1)], dim=1)
     return Figures(nodes.float().nan_to_num(0.0), pairs.float().nan_to_num(0.0))
 
 

@@ -1,5 +1,6 @@
 """Pairs with a known truth, for experiments."""
 
+from pyg_edna.datasets.cells import random_cells
 from pyg_edna.datasets.generated import RandomPairs, random_pair
 from pyg_edna.datasets.public import ACMDBLP, PPI, FlyBrain, FoursquareTwitter, GrQc, PhoneEmail, Yeast
 
@@ -12,5 +13,6 @@ __all__ = [
     "PhoneEmail",
     "RandomPairs",
     "Yeast",
+    "random_cells",
     "random_pair",
 ]

@@ -60,7 +60,7 @@ def hubs(n: int, kind: Rng, rng: Rng) -> Sample:
             nx.powerlaw_cluster_graph(n, min(int(between(kind, 2, 9)), n // 2), kind.random(), _seed(rng))
         )
     return Sample(
-        n, _popular(n, kind.uniform(0.3, 0.9), (int(n * min(between(kind, 3, 36), n / 2) / 2), 2), rng)
+        n, _popular(n, kind.uniform(0.3, 1.05), (int(n * min(between(kind, 3, 36), n / 2) / 2), 2), rng)
     )
 
 
@@ -114,7 +114,7 @@ def blocks(n: int, kind: Rng, rng: Rng) -> Sample:
 def cliques(n: int, kind: Rng, rng: Rng) -> Sample:
     """Teams, as of authors or in protein complexes. Each is mostly drawn from near one of its members."""
     mean, reach, teams = between(kind, 1, 5), between(kind, 4, 100), [[(0, 1)]]
-    for centre in _popular(n, kind.uniform(0.1, 0.6), int(n * between(kind, 0.8, 3) / mean), rng):
+    for centre in _popular(n, kind.uniform(0.1, 0.8), int(n * between(kind, 0.8, 3) / mean), rng):
         size = min(1 + rng.geometric(1 / (1 + mean)), 25)
         near = (centre * 7919 + rng.normal(0, reach, size).astype(int)) % n
         teams.append(

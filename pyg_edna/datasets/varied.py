@@ -14,7 +14,7 @@ from pyg_edna.data import PairData
 from pyg_edna.datasets.families import FAMILIES, Rng, Sample, between
 
 INPUTS = ("x", "prior", "anchors", "edge_weight", "direction", "node_type", "edge_type")
-PAIRINGS = ("noisy", "subgraph", "species")
+PAIRINGS = ("noisy", "subgraph", "denser", "species")
 
 
 def varied_pair(
@@ -35,8 +35,9 @@ def varied_pair(
         inputs: Some of ``INPUTS``. Each is of random quality, and now and then useless.
         noise: Scales the most noise that is drawn.
         width: Of ``x``.
-        pairing: One of ``PAIRINGS``. In a ``subgraph`` pair the source is a small piece. ``species`` share
-            few edges, and have a prior that scores families of paralogues.
+        pairing: One of ``PAIRINGS``. In a ``subgraph`` pair the source is a small piece. A ``denser`` target
+            has several times its edges. ``species`` share few edges, and have
+            a prior that scores families of paralogues.
     """
     rng, related = np.random.default_rng(seed), related or family == "lattice"  # two of a kind are equal
     kind = int(rng.integers(2**31))
@@ -101,8 +102,11 @@ def _noise(pairing: str, scale: float, rng: Rng) -> tuple[Noise, Noise]:
     if pairing == "subgraph":
         loss, gain, _, jitter = amounts * (rng.random() < 0.5) / 2
         return Noise(loss, gain, 1 - between(rng, 0.02, 0.4), jitter, True), Noise(0, 0, 0, 0)
+    if pairing == "denser":
+        sparse = Noise(scale * rng.uniform(0.2, 0.75), 0, amounts[2] / 2, 0)
+        return sparse, Noise(amounts[0] / 2, between(rng, 0.5, 5), amounts[2] / 2, 0)
     if pairing == "species":
-        first, second = (Noise(*rng.uniform([0.3, 0, 0.05, 0], [0.8, 0.8, 0.5, 0])) for _ in range(2))
+        first, second = (Noise(*rng.uniform([0.3, 0, 0.05, 0], [0.9, 1.5, 0.6, 0])) for _ in range(2))
         return first, second
     strengths, is_piece = rng.permutation([1, rng.choice([1, 1, 1, 1, 0, 0, 0.3])]), rng.random() < 0.3
     loss, gain, absent, jitter = amounts

@@ -25,6 +25,7 @@ from pyg_edna.data import Problem, Random
 from pyg_edna.datasets.families import between
 from pyg_edna.datasets.varied import varied_pair
 from pyg_edna.experiments.config import Section
+from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse.segments import offsets, rank_within, segment_mean
 from pyg_edna.starts.matrices import thinned
 
@@ -85,6 +86,8 @@ def examples(config: Training, seed: int) -> Examples:
     inputs = [name for name, share in config.inputs.items() if rng.random() < share]
     inputs += ["edge_weight"] * (family in ("wiring", "two_sided") and rng.random() < 0.5)
     pairing = str(rng.choice(list(config.pairings), p=list(config.pairings.values())))
+    inputs += ["anchors"] * (pairing == "denser" and rng.random() < 0.6)
+    inputs += ["x"] * (size < SETTINGS.small and rng.random() < 0.25)  # as keypoints and molecules have
     aligner: Any = EDNA(effort=rng.choice([0, 1, 1, 1, 1, 1]))
     if rng.random() < config.other_methods and family != "correlations":
         aligner = METHODS[str(rng.choice(["final-p", "final-p", "moana", "edna-paper"]))]()
@@ -111,7 +114,7 @@ def examples(config: Training, seed: int) -> Examples:
 
     def record(figures: Any, own: Tensor) -> tuple[Tensor, Tensor]:
         """In place of the assessor. Its doubt keeps some pairs within their priors."""
-        return own * 0.0 + (seed % (4 if pairing == "species" else 2) == 1), figures.pairs[:, 0] * 0 + 1
+        return own * 0.0 + (seed % 2 == 1), figures.pairs[:, 0] * 0 + 1
 
     # No input is screened, as that needs an assessor. A pair without its useless input is just a plain pair.
     solve = aligner.search if isinstance(aligner, EDNA) and aligner.consensus else aligner.solve

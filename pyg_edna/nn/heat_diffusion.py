@@ -16,6 +16,7 @@ from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.segments import segment_sum
 
 INITIAL_TAU = 0.5  # half the heat stays: the longest step that cannot oscillate on a normalised Laplacian
+SOURCE_TAU, INITIAL_SOURCE = 0.8, 0.1  # as in APPNP, whose self-loops keep about a fifth of the heat
 
 Operator = Callable[[Tensor], Tensor]
 
@@ -35,6 +36,8 @@ class HeatDiffusion(MessagePassing):
         activation: ``None`` or ``"sigmoid"``.
         unit_rows: Whether to scale each row of the output to length 1.
         channels: If given, each of that many channels has its own τ at each step.
+        source: Whether the input keeps heating the graph. After each step :math:`X` then moves towards it
+            by the share :math:`s_t` in :attr:`source`, which is learnt. With :math:`\tau = 1` that is APPNP.
 
     Shapes:
         ``x`` is ``[num_nodes, channels]``, and so is the output. ``edge_index`` is ``[2, num_edges]``
@@ -50,6 +53,7 @@ class HeatDiffusion(MessagePassing):
         activation: Literal["sigmoid"] | None = None,
         unit_rows: bool = False,
         channels: int | None = None,
+        source: bool = False,
     ) -> None:
         super().__init__(aggr="add")
         check_choice("normalization", normalization, ("sym", "rw", None))
@@ -59,11 +63,17 @@ class HeatDiffusion(MessagePassing):
         self.channels = channels
         shape = (num_steps,) if channels is None else (num_steps, check_count("channels", channels))
         self.tau = torch.nn.Parameter(torch.empty(shape))
+        if source and activation:
+            raise ValueError("source needs linear steps: leave activation out")
+        self.source = torch.nn.Parameter(torch.empty(num_steps)) if source else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         super().reset_parameters()
         torch.nn.init.constant_(self.tau, -INITIAL_TAU if self.activation else INITIAL_TAU)
+        if self.source is not None:
+            torch.nn.init.constant_(self.tau, SOURCE_TAU)
+            torch.nn.init.constant_(self.source, INITIAL_SOURCE)
 
     def forward(self, x: Tensor, edge_index: Adj, edge_weight: OptTensor = None) -> Tensor:
         if x.dim() != 2 or not x.is_floating_point() or self.channels not in (None, x.size(1)):
@@ -113,9 +123,11 @@ class HeatDiffusion(MessagePassing):
         return polynomial
 
     def _steps(self, x: Tensor, laplacian: Operator, tau: Tensor) -> Tensor:
-        for duration in tau:
+        first = x
+        for number, duration in enumerate(tau):
             flow = laplacian(x)
             x = x + (duration * flow).sigmoid_() if self.activation else x.addcmul(duration, flow, value=-1)
+            x = x if self.source is None else x.lerp(first, self.source[number].to(x))
         return x
 
     def _finish(self, x: Tensor) -> Tensor:
@@ -149,5 +161,6 @@ class HeatDiffusion(MessagePassing):
     def __repr__(self) -> str:
         return (
             f"HeatDiffusion({self.num_steps}, normalization={self.normalization!r}, "
-            f"activation={self.activation!r}, unit_rows={self.unit_rows}, channels={self.channels})"
+            f"activation={self.activation!r}, unit_rows={self.unit_rows}, channels={self.channels}"
+            f"{', source=True' * (self.source is not None)})"
         )

@@ -80,7 +80,9 @@ def test_tau_evolved_over_a_loader_is_kept_and_ends_the_search():
     dataset, trained, fresh = RandomPairs(8, num_nodes=100), EDNA(), EDNA()
     history = trained.fit(DataLoader(dataset[:6], batch_size=3))
     assert trained.diffusion.tau.tolist() == pytest.approx(history[-1]["tau"])
-    assert fresh(dataset[7]).history["evolution"]
+    assert (
+        EDNA(evolution=True)(dataset[7]).history["evolution"] and not fresh(dataset[7]).history["evolution"]
+    )
     fresh.load_state_dict(copy.deepcopy(trained).state_dict())
     result = fresh(dataset[7])
     assert result.history["evolution"] == [] and result.history["tau"] == pytest.approx(history[-1]["tau"])

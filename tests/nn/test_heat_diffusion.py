@@ -6,7 +6,7 @@ import torch
 from graphs import dense, generator, to_data
 from torch.func import functional_call
 from torch_geometric import EdgeIndex
-from torch_geometric.nn import GCNConv, Sequential
+from torch_geometric.nn import APPNP, GCNConv, Sequential
 
 from pyg_edna.nn import HeatDiffusion
 
@@ -117,3 +117,16 @@ def test_bad_input_is_named(graph):
         HeatDiffusion(1)(graph.x[:5], graph.edge_index)
     with pytest.raises(ValueError, match="one entry per edge"):
         HeatDiffusion(1)(graph.x, graph.edge_index, torch.ones(3))
+
+
+def test_with_a_source_and_unit_steps_it_is_appnp():
+    edge_index, x = to_data(nx.karate_club_graph())[0].edge_index, torch.randn(34, 3, generator=generator(0))
+    layer = HeatDiffusion(5, source=True)
+    layer.tau.data.fill_(1)
+    assert torch.allclose(layer(x, edge_index), APPNP(5, 0.1, add_self_loops=False)(x, edge_index), atol=1e-5)
+    laplacian, rows = layer.laplacian(edge_index, torch.ones(edge_index.size(1)), 34), torch.arange(4)
+    assert torch.allclose(
+        layer.population(x, laplacian, rows)(layer.tau[None])[0], layer(x, edge_index)[:4], atol=1e-4
+    )
+    layer(x, edge_index).square().sum().backward()
+    assert len(layer.tau.grad.unique()) == 5  # without a source, equal τ get equal gradients

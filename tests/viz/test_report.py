@@ -67,7 +67,7 @@ def test_names_stay_text_and_can_be_found(browser, show):
     source, target = nx.relabel_nodes(graph, dict(zip(hubs, HOSTILE, strict=False))), thinned(graph, 0.05)
     element = show(align(source, target), source, target)
     assert element("verdict").text.startswith("Better than chance") and browser.title != "x"
-    assert pictures(browser) == ["confidence", "core", "evolution"]
+    assert pictures(browser) == ["confidence", "core"]
     for hub, name in zip(hubs, HOSTILE, strict=False):
         element("search").clear()
         element("search").send_keys(name)

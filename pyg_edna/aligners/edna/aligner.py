@@ -112,6 +112,7 @@ class EDNA(Aligner):
         self.model = model or Model(structure=Structure(own))
         self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
         self.evolution = Evolution() if evolution in (True, None) else evolution or None
+        self.has_own_steps = diffusion is True
         self.always_evolves, self.one_to_one = evolution is not None, one_to_one
         self.consensus, self.effort, self.soft_anchors = consensus, effort, soft_anchors
         self.anchor_rule, self.anchor_share = anchor_rule, check_share("anchor_share", anchor_share)
@@ -204,7 +205,12 @@ class EDNA(Aligner):
                     f"without a prior, one_to_one=False has no use for {' or '.join(sorted(unused))}"
                 )
             else:
-                parts.append(align_samples(part, self.evolution, own, progress))
+                tau = (
+                    None
+                    if self.has_own_steps or not self.diffusion
+                    else float(self.diffusion.tau.abs().sum())
+                )
+                parts.append(align_samples(part, tau, self.evolution, own, progress))
         return Solution.joined(parts)
 
     def _with_baseline(self, problem: Problem, random: Random, progress: Progress) -> Problem:

@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from pyg_edna.aligners.base import Progress
-from pyg_edna.aligners.convex.equation import add
 from pyg_edna.aligners.soft.known import Known
 from pyg_edna.aligners.soft.regions import Regions, hellinger
 from pyg_edna.aligners.soft.transport import Answers, Landmarks, coordinates, transport
@@ -26,16 +25,18 @@ from pyg_edna.sparse import Candidates, kernels
 from pyg_edna.sparse.neighbors import nearest
 from pyg_edna.sparse.segments import segment_sum
 
-NUM_CANDIDATES = 20
+NUM_NEAREST, NUM_CANDIDATES = 8, 64
 NEIGHBOURHOOD = 0.25  # the share of the targets that count as near a match
 ANCHOR_COST = 0.003  # what each known pair weighs in the coarse match, against distortion
-SHAPE_WORTH = 16  # known pairs whose heat weighs as much as the coarse match
+SHAPE_WORTH = 12  # known pairs whose heat weighs as much as the coarse match
 
 Evolve = Callable[[Callable[[Tensor], Tensor], Tensor, Random], tuple[Tensor, list[dict[str, Any]]]]
 
 
-def align_samples(problem: Problem, evolve: Evolve | None, random: Random, progress: Progress) -> Solution:
-    """Of one pair of graphs."""
+def align_samples(
+    problem: Problem, tau: float | None, evolve: Evolve | None, random: Random, progress: Progress
+) -> Solution:
+    """Of one pair of graphs. ``tau`` replaces the first guess at the duration of the known pairs' heat."""
     for name, graph in ("source", problem.source), ("target", problem.target):
         if not graph.adj.value.any():
             raise ValueError(
@@ -65,7 +66,7 @@ def align_samples(problem: Problem, evolve: Evolve | None, random: Random, progr
         presence, verdict = torch.ones_like(rate), bool(rate @ sides[0].mass > 1 / 2)
     else:
         progress("diffusion", 0.0)
-        joint, rate, presence = _with_heat(known, joint, evolve, random, history)
+        joint, rate, presence = _with_heat(known, joint, tau, evolve, random, history)
         is_contested, verdict = rate < 0, known.is_informative(_durations(sides, known.parts))
 
     progress("neighbours", 0.0)
@@ -110,20 +111,28 @@ def _known(
 
 
 def _with_heat(
-    known: Known, shape: list[Tensor], evolve: Evolve | None, random: Random, history: dict[str, Any]
+    known: Known,
+    shape: list[Tensor],
+    tau: float | None,
+    evolve: Evolve | None,
+    random: Random,
+    history: dict[str, Any],
 ) -> tuple[list[Tensor], Tensor, Tensor]:
     """The joint coordinates, and each source region's rate of success and chance of having a counterpart."""
 
     def expressed(genes: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The genes are the log factors on the first guesses at τ and at the weight of the shapes."""
-        return first * genes[0].exp(), [own * SHAPE_WORTH / known.count * genes[1].exp() for own in shape]
+        return first * genes[0].exp(), [
+            own * (SHAPE_WORTH / known.count) ** 2 * genes[1].exp() for own in shape
+        ]
 
     def fitness(population: Tensor) -> Tensor:
         # A few pairs are too few to stray far from the first guess.
         strays = SETTINGS.stray * population.square().sum(1) / known.held.size(1)
         return torch.stack([1 / 2 - known.ranks(*expressed(genes)).mean() for genes in population]) - strays
 
-    first, genes = _durations(known.sides, known.parts), shape[0].new_zeros(2)
+    usual_taus, genes = _durations(known.sides, known.parts), shape[0].new_zeros(2)
+    first = usual_taus if tau is None else torch.full_like(usual_taus, tau)
     if evolve and known.count > 2:
         genes, generations = evolve(fitness, genes, random)
         history["evolution"].append(
@@ -133,7 +142,7 @@ def _with_heat(
     history["tau"], heat = taus.tolist(), known.heat(taus)
     # The rate near a region leans on the held pairs whose heat reaches it.
     hits = (known.ranks(taus, shape) < NEIGHBOURHOOD).float()
-    usual, nearby = (hits.sum() + 2 * NEIGHBOURHOOD) / (len(hits) + 2), known.heat(first)[0]
+    usual, nearby = (hits.sum() + 2 * NEIGHBOURHOOD) / (len(hits) + 2), known.heat(usual_taus)[0]
     weight = nearby[:, : len(hits)].relu() / known.parts
     rate = (weight @ hits + SETTINGS.parts * usual) / (weight.sum(1) + SETTINGS.parts)
     joint = [torch.cat([own, hellinger(each)], dim=1) for own, each in zip(shape, heat, strict=True)]
@@ -147,8 +156,8 @@ def _agreement(answers: Answers, source: Landmarks, target: Landmarks) -> tuple[
     is_near = torch.zeros_like(before).scatter_(1, order, (before < NEIGHBOURHOOD).float())
     shares = answers.couplings / source.mass[:, None]
     each = (shares * is_near[shares[0].argmax(1)]).sum(2)
-    rate = SETTINGS.shape_trust * answers.chance @ each
-    is_contested = answers.chance @ (each < each[0] / 2).float() > 1 / (1 + SETTINGS.soft_odds)
+    rate = answers.chance @ each
+    is_contested = answers.chance @ (each < each[0] / 2).float() > answers.chance.sum() / SETTINGS.soft_odds
     return rate[source.of_region], is_contested[source.of_region] & (
         source.mass @ is_contested.float() > NEIGHBOURHOOD
     )
@@ -167,15 +176,13 @@ def _nearest(problem: Problem, sides: list[Regions], joint: list[Tensor], random
         for k, (group, side) in enumerate(zip(groups, sides, strict=True))
     )
     left, right = (x + 1e-4 * random.normal(*x.shape) for x in (left, right))  # ids must decide no tie
-    index = nearest(left, right, NUM_CANDIDATES, rows, cols)
+    index = nearest(left, right, NUM_NEAREST, rows, cols)
     squares = kernels.distances(left, right, index).square().where(index >= 0, 0)
     found = Candidates(index, (-squares / squares.amax(1, keepdim=True).clamp(min=1e-30)).exp(), len(right))
     # A step of the target's walk hedges against the noise in single nodes.
     matrix = found.to_csr()
-    hedged = add(
-        matrix.scaled(SETTINGS.damping), kernels.product(matrix, sides[1].walk, width := 2 * NUM_CANDIDATES)
-    )
-    found = Candidates.from_csr(hedged.keep(rows[hedged.row] == cols[hedged.col]), width)
+    hedged = kernels.product(matrix, sides[1].walk, NUM_CANDIDATES)
+    found = Candidates.from_csr(hedged.keep(rows[hedged.row] == cols[hedged.col]), NUM_CANDIDATES)
     found.index[problem.anchors[0]] = -1
     found.index[problem.anchors[0], 0], found.score[problem.anchors[0], 0] = problem.anchors[1], 1
     return found.with_score(normalize(found.with_score(found.score).score, p=1))

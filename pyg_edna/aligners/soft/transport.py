@@ -9,12 +9,14 @@ from torch import Tensor
 
 from pyg_edna.aligners.soft.regions import Regions
 from pyg_edna.data import Random
+from pyg_edna.data.alignment import SURE
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse.segments import segment_sum
 
 NUM_LANDMARKS, NUM_STARTS, NUM_FINALISTS = 192, 48, 12
 BLURS = torch.logspace(-1.3, -2.1, 20).tolist()  # of the entropy, falling, in squared mean distances
 TOLERANCE = 0.04  # a free energy that is higher by this share makes an answer e times less likely
+MISFIT = 0.22  # the share of a blind coupling's distortion at which two shapes are as likely to differ as not
 SMOOTHING = 2.0  # the duration of the heat that carries the landmarks' coordinates to their surroundings
 
 
@@ -35,7 +37,10 @@ class Landmarks(NamedTuple):
 
 
 class Answers(NamedTuple):
-    """Couplings ``[answers, sources, targets]`` of the landmarks, the best first, and the chance of each."""
+    """Couplings ``[answers, sources, targets]`` of the landmarks, the best first, and the chance of each.
+
+    What the chances lack of 1 is that the two shapes are not the same.
+    """
 
     couplings: Tensor
     chance: Tensor
@@ -53,7 +58,12 @@ def transport(source: Landmarks, target: Landmarks, cost: Tensor | None, random:
     finalists = _distinct(plans, energy)[:NUM_FINALISTS]
     plans, energy = _descend(source, target, plans[finalists], 0, BLURS[8:])
     order = _distinct(plans, energy)
-    return Answers(plans[order], (-energy[order] / (TOLERANCE * energy.min().clamp(min=1e-9))).softmax(0))
+    both = torch.stack([plans[order[0]], source.mass[:, None] * target.mass])
+    best, blind = (_distortion(source, target, both) * both).sum((1, 2))
+    is_same = SURE / (1 + (best / blind.clamp(min=1e-9) / MISFIT) ** 4)  # shape alone is never sure
+    return Answers(
+        plans[order], is_same * (-energy[order] / (TOLERANCE * energy.min().clamp(min=1e-9))).softmax(0)
+    )
 
 
 def coordinates(coupling: Tensor, sides: list[Regions], landmarks: list[Landmarks]) -> list[Tensor]:
@@ -75,20 +85,23 @@ def _descend(
     source: Landmarks, target: Landmarks, plans: Tensor, cost: Tensor | float, blurs: list[float]
 ) -> tuple[Tensor, Tensor]:
     """Mirror descent on ``½ Σ (C[i, k] − D[j, l])² P[i, j] P[k, l] + ⟨cost, P⟩``, and the free energy reached."""
-    (p, c), (q, d) = ((side.mass[:, None], side.distance) for side in (source, target))
+    p, q = source.mass[:, None], target.mass[:, None]
     plans, scale = plans * p / plans.sum(2, keepdim=True), torch.ones_like(q).expand(len(plans), -1, -1)
 
-    def distortion(plans: Tensor) -> Tensor:
-        return c**2 @ p + plans.sum(1, keepdim=True) @ d**2 - 2 * c @ plans @ d
-
     for blur in blurs:
-        slope = distortion(plans) + cost
+        slope = _distortion(source, target, plans) + cost
         kernel = ((slope.amin(2, keepdim=True) - slope) / blur).clamp_(min=-30).exp_().mul_(q.T)
         for _ in range(SETTINGS.sweeps):
             scale = q / (kernel.mT @ (p / (kernel @ scale)))
         plans = p / (kernel @ scale) * kernel * scale.mT
     entropy = torch.xlogy(plans, plans / p / q.T)
-    return plans, ((distortion(plans) / 2 + cost) * plans + blurs[-1] * entropy).sum((1, 2))
+    return plans, ((_distortion(source, target, plans) / 2 + cost) * plans + blurs[-1] * entropy).sum((1, 2))
+
+
+def _distortion(source: Landmarks, target: Landmarks, plans: Tensor) -> Tensor:
+    """What each pair of landmarks adds to it, given the others."""
+    c, d = source.distance, target.distance
+    return c**2 @ source.mass[:, None] + plans.sum(1, keepdim=True) @ d**2 - 2 * c @ plans @ d
 
 
 def _distinct(plans: Tensor, energy: Tensor) -> list[int]:
