@@ -14,7 +14,7 @@ class Settings:
     redundancy: float = 1 / 3  # what is left of a term that is drawn from the edges, once they have spoken
     soft_odds: float = 9.0  # that a soft anchor is right
     unlisted: float = 0.2  # the mean confidence below which matches outside a sound prior are left out
-    listed_alpha: float = 0.2  # the edges' weight where they only choose among a prior's pairs
+    listed_alpha: float = 0.1  # the edges' weight where they only choose among a prior's pairs
     feature_dims: int = 64  # wider features are sketched down to this
     weight_bins: int = 6  # quantiles of the weights that count as kinds of edge
     drift: float = 0.3  # first guess at how far an edge's kind moves between the graphs

@@ -17,7 +17,7 @@ MIN_NODES = 3
 def conserved_modules(
     alignment: Alignment, source: GraphLike, target: GraphLike, prior: PriorLike | None = None
 ) -> pd.DataFrame:
-    """The Louvain communities of the conserved edges, those furthest above chance first.
+    """Louvain communities of the conserved edges that lie on cycles, those furthest above chance first.
 
     Args:
         prior: The one that the alignment was made with. Its short lists leave less to chance.
@@ -34,7 +34,11 @@ def conserved_modules(
     links, degree = problem.source.links, problem.target.links.counts
     is_kept, label = overlay.link_images >= 0, torch.full_like(matching, -1)
     common = nx.Graph(torch.stack([links.row, links.col], dim=1)[is_kept].tolist())
-    groups = [group for group in nx.community.louvain_communities(common, seed=0) if len(group) >= MIN_NODES]
+    groups = [
+        group
+        for group in nx.community.louvain_communities(nx.k_core(common, 2), seed=0)
+        if len(group) >= MIN_NODES
+    ]
     for number, group in enumerate(groups):
         label[list(group)] = number
 

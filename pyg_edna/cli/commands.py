@@ -52,7 +52,8 @@ def graph_inputs(command: Callable[..., None]) -> Callable[..., None]:
             "--neighbors",
             type=click.IntRange(1),
             metavar="K",
-            help="The files hold samples, each a name and its features: link each to its K nearest.  [default for .h5ad: 10]",
+            help="The files hold samples, each a name and its features: link each to its K nearest.  "
+            "[default for .h5ad: 10]",
         ),
         click.option("--physical", is_flag=True, help="Leave out genetic interactions (BioGRID, PSI-MITAB)."),
         click.option(

@@ -49,11 +49,19 @@ class Solution:
             {name for part in parts for name in part.useless},
         )
         return cls(
-            shifted([part.matching for part in parts]), torch.cat([part.confidence for part in parts]), candidates, verdicts,
+            shifted([part.matching for part in parts]),
+            torch.cat([part.confidence for part in parts]),
+            candidates,
+            verdicts,
             history=parts[0].history,
-            decisive=torch.cat([part.matching < -1 if part.decisive is None else part.decisive for part in parts]),
-            useless={name: torch.cat([part.useless.get(name, verdicts.new_zeros(1)) for part in parts]) for name in names},
-        )  # fmt: skip
+            decisive=torch.cat(
+                [part.matching < -1 if part.decisive is None else part.decisive for part in parts]
+            ),
+            useless={
+                name: torch.cat([part.useless.get(name, verdicts.new_zeros(1)) for part in parts])
+                for name in names
+            },
+        )
 
     def updated(self, problem: Problem, pairs: Tensor, part: "Solution") -> "Solution":
         """With ``part``, the solution of ``problem.select(pairs)``, in place of those pairs' own."""

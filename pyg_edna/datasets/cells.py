@@ -12,7 +12,7 @@ STATE, WIDTHS = 6, (30, 20)  # the dimensions of a cell's hidden state, and of t
 
 
 class Cells(NamedTuple):
-    """The measurements, a row for each cell; the true pairs ``[2, n]`` in a random order; the source's types."""
+    """Two matrices with a row for each cell, the true pairs in a random order, and the source's types."""
 
     source: Tensor
     target: Tensor

@@ -61,6 +61,8 @@ class State(NamedTuple):
             torch.stack([evidence.weights(0.0), evidence.weights(1.0)], dim=2),
         )
 
+        bonus = PINNED * evidence.pinned.float() + evidence.eagerness
+
         def normalise(log_count: Tensor, index: Tensor, rows: Tensor) -> tuple[Tensor, ...]:
             scores = torch.bmm(
                 evidence.values(rows, index), weights[evidence.source.batch[rows]]
@@ -68,7 +70,7 @@ class State(NamedTuple):
             totals = (scores + log_count[:, None]).logsumexp(2).nan_to_num(neginf=0.0)
             shares = scores[:, :, listed] - totals[..., None]
             outside = (1 - (shares + log_count[:, None, listed]).exp().sum(2)).clamp(min=SETTINGS.tolerance)
-            certainty = PINNED * evidence.pinned[rows, None].float()
+            certainty = bonus[rows, None]
             return shares[:, 0] + certainty - outside[:, :1].log(), totals - certainty, outside[:, 1]
 
         index, log_count = evidence.alternatives(evidence.rows, seeds, random, groups)

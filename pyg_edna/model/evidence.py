@@ -19,7 +19,7 @@ from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, Csr, kernels
 from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.neighbors import nearest
-from pyg_edna.sparse.segments import offsets, scramble, segment_sum, shared_ids
+from pyg_edna.sparse.segments import offsets, scramble, segment_max, segment_sum, shared_ids
 
 SIGNATURE = "structure: signature"
 RESOLUTION = 4096  # of coordinates in a hash: coarse enough to hide the order of sums
@@ -114,6 +114,18 @@ class Evidence:
         """Whether some weight beside the signature's is to be fitted to the beliefs."""
         return sum(potential.fit != "fixed" for potential in self.potentials.values()) > 1
 
+    @property
+    def eagerness(self) -> Tensor:
+        """Log-odds that each source has a partner at all, which the node terms' sum over targets would cancel.
+
+        With ``alpha``, a source whose best target has a better suitor gives way to that one.
+        """
+        share, zero = self.potentials.get("prior: share"), torch.zeros_like(self.source.degree)
+        if share is None or share.fit != "fixed" or not isinstance(share.data, Csr):
+            return zero
+        best = segment_max(share.data.value, share.data.row, len(zero))
+        return (share.weight * (best - SETTINGS.luck)).where(share.data.counts > 0, 0)
+
     def only(self, *names: str) -> Evidence:
         return replace(self, potentials={name: self.potentials[name] for name in names})
 
@@ -183,7 +195,7 @@ class Evidence:
             place = slots.where(is_few, (draws * counts[group]).long())
             sample = members.take((starts[group] + place).clamp(max=len(members) - 1))
             is_new = torch.stack([(index != column[:, None]).all(1) for column in sample.T], dim=1)
-            stands_for = (slots < counts[group]) * (counts[group] / size).clamp(min=1)
+            stands_for = (slots < counts[group]) * (counts[group].float() / size).clamp(min=1)
             share = torch.cat([(index >= 0).float(), is_new * stands_for], dim=1)
             index = torch.cat([index, sample], dim=1)
             return index, torch.log(share * self.target.size.take(index))

@@ -6,7 +6,7 @@ import torch
 
 from pyg_edna.inference import Run
 from pyg_edna.inference.select import is_conclusive
-from pyg_edna.model import Model
+from pyg_edna.model import Evidence, Groups, Model
 from pyg_edna.model.refinement import coloured_edges, refiner
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr
@@ -22,7 +22,7 @@ def isomorphism(model: Model, runs: Sequence[Run]) -> Proposal | None:
     alike = (source.volume == target.volume) & ~is_conclusive(evidence, runs[-1].score)
     if evidence.informed or not alike.any():  # it would overrule a prior's choice among the mirror images
         return None
-    colours = [refiner(side)(group) for side, group in zip(sides, evidence.groups, strict=True)]
+    colours = [refiner(side)(group) for side, group in zip(sides, _groups(evidence), strict=True)]
     alike &= segment_sum(colours[0], source.batch, len(alike)) == segment_sum(
         colours[1], target.batch, len(alike)
     )
@@ -38,3 +38,13 @@ def isomorphism(model: Model, runs: Sequence[Run]) -> Proposal | None:
         partner = find_isomorphism(both, colour, len(rows), SETTINGS.reach * (len(both.col) + len(colour)))
         found += [] if partner is None else [torch.stack([rows, cols[partner]])]
     return Proposal(settled=torch.cat(found, dim=1)) if found else None
+
+
+def _groups(evidence: Evidence) -> Groups:
+    """A node that is allowed one partner has a group with it."""
+    if not (limits := evidence.problem.constraints):
+        return evidence.groups
+    listed, (left, right) = limits.allowed, evidence.groups
+    only = listed.keep((listed.counts[listed.row] == 1) & (listed.T.counts[listed.col] == 1))
+    rows, cols = evidence.source.of_node[only.row], evidence.target.of_node[only.col]
+    return left.index_put((rows,), -1 - cols), right.index_put((cols,), -1 - cols)

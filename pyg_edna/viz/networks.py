@@ -33,6 +33,8 @@ MAX_LEVELS = 3
 
 def plot_core(alignment: Alignment, source: GraphLike, target: GraphLike, max_nodes: int = 60) -> Figure:
     """The most confident connected matches, with the edges that both graphs have and those that one has."""
+    if not alignment.one_to_one:
+        raise ValueError("the conserved core needs a one-to-one alignment")
     core, figure = Core.of(alignment := alignment.to("cpu"), source, target, max_nodes), Picture(9, 4.9)
     panels, names = figure.subplots(1, 2), (alignment.source_names, alignment.target_names)
     for side, (panel, title) in enumerate(zip(panels, ("Source", "Target"), strict=True)):

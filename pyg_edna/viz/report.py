@@ -50,7 +50,7 @@ def write_report(alignment: Alignment, source: GraphLike, target: GraphLike, pat
             expected=float(alignment.confidence.sum()),
             scores=scores | {"MNC": metrics.neighborhood_consistency(alignment, *graphs)},
             component=component,
-            plots=_plots(alignment, graphs, has_core=component.edges > 0),
+            plots=_plots(alignment, graphs, has_core=component.edges > 0 and alignment.one_to_one),
             table=_table(alignment),
         )
         draft.write_text(page, "utf-8")

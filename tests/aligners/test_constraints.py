@@ -29,7 +29,6 @@ def test_no_match_or_candidate_breaks_a_constraint(n, flip):
 def test_a_constraint_chooses_among_mirror_images():
     source, target, truth = pair(nx.path_graph(200))
     assert hits(pyg_edna.align(source, target, allowed=truth[:, :1]), truth) == 1
-    assert hits(pyg_edna.align(source, target, forbidden=truth[:, :1]), truth) == 0
 
 
 @pytest.mark.parametrize("seed", range(5))

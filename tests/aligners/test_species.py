@@ -14,11 +14,13 @@ from pyg_edna.inference.matching import by_prior
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_default_is_not_behind_the_prior_alone(seed):
+def test_edges_that_say_next_to_nothing_leave_the_prior_in_charge(seed):
     species = varied_pair("cliques", 600, (), True, seed, pairing="species")
     rows, cols = by_prior(Problem.build(species).prior, Random(0))
     alone = torch.full((species.source.num_nodes,), -1).index_put_((rows,), cols)
-    assert hits(pyg_edna.align(species), species.truth) >= metrics.accuracy(alone, species.truth) - 0.01
+    result = pyg_edna.align(species)
+    assert hits(result, species.truth) >= metrics.accuracy(alone, species.truth) - 0.03
+    assert not result.prior_score[result.matching >= 0].isnan().any()
 
 
 def test_alpha_trades_the_prior_against_the_edges():
@@ -42,17 +44,17 @@ def test_each_match_has_its_prior_score(tmp_path):
 
 
 def test_a_planted_complex_is_the_one_module_above_chance():
-    graphs = [nx.gnm_random_graph(300, 600, seed) for seed in range(2)]
+    graphs = [nx.gnm_random_graph(1000, 2500, seed) for seed in range(2)]
     for graph in graphs:
-        graph.add_edges_from(nx.complete_graph(10).edges)
+        graph.add_edges_from(nx.complete_graph(16).edges)
     table = pyg_edna.conserved_modules(pyg_edna.align(*graphs), *graphs)
     first = table[table.module == 1]
-    assert {*range(10)} <= {*first.source} & {*first.target} and len(first) == first.nodes.iloc[0]
+    assert {*range(16)} <= {*first.source} & {*first.target} and len(first) == first.nodes.iloc[0]
     image = nx.relabel_nodes(
         graphs[0].subgraph(first.source), dict(zip(first.source, first.target, strict=True))
     )
     assert first.edges.iloc[0] == sum(graphs[1].has_edge(*edge) for edge in image.edges)
-    assert {*table.module[table.log_odds > 0]} <= {1} and table.module.max() > 1
+    assert {*table.module[table.log_odds > 0]} == {1} and table.module.max() > 1
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,12 @@ def test_the_score_equals_the_dense_formula_alone_and_in_a_batch(seed):
     chance = expected / (expected + 1 - b.sum() / (40 * 39))
     edges = (own * (1 - survival + (survival * image / chance).nan_to_num(0)).log()).sum() / 2
     total = float(edges) - math.log(math.comb(40, 35) * math.perm(40, 35))
-    assert float(model_of(source, target).score(matching).total) == pytest.approx(total, abs=1e-2)
+    assert float(model_of(source, target).score(matching).odds) == pytest.approx(total, abs=1e-2)
+    worth = math.log(1 + 5 * (1 + (1 - b.sum() / (40 * 39)) / (b.sum() / 40**2)))
+    objective = worth * (own * image).sum() / 2 + total - edges
+    assert float(model_of(source, target).score(matching).total) == pytest.approx(float(objective), abs=1e-2)
     batches = (Batch.from_data_list([graph, graph]) for graph in (source, target))
-    totals = model_of(*batches).score(torch.cat([matching, (matching + 40).where(matching >= 0, -1)])).total
+    totals = model_of(*batches).score(torch.cat([matching, (matching + 40).where(matching >= 0, -1)])).odds
     assert totals.tolist() == pytest.approx([total] * 2, abs=1e-2)
 
 

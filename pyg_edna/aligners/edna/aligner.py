@@ -21,6 +21,7 @@ from pyg_edna.aligners.soft.paralogues import with_paralogues
 from pyg_edna.aligners.soft.population import align_samples
 from pyg_edna.baselines import BASELINES, Baseline, Signature
 from pyg_edna.confidence.assess import audit
+from pyg_edna.confidence.chance import stands_alone
 from pyg_edna.data import Problem, Random, Solution
 from pyg_edna.data.checks import check_choice, check_count, check_share
 from pyg_edna.inference import compete
@@ -111,7 +112,9 @@ class EDNA(Aligner):
         own = baseline if isinstance(baseline, Baseline) and not consensus else None
         self.model = model or Model(structure=Structure(own))
         self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
-        self.evolution = Evolution() if evolution in (True, None) else evolution or None
+        self.evolution = (
+            evolution if isinstance(evolution, Evolution) else None if evolution is False else Evolution()
+        )
         self.has_own_steps = diffusion is True
         self.always_evolves, self.one_to_one = evolution is not None, one_to_one
         self.consensus, self.effort, self.soft_anchors = consensus, effort, soft_anchors
@@ -335,17 +338,22 @@ class EDNA(Aligner):
             return widened(*self._begun(part, search.random, progress, alpha))
 
         is_hard = ~search.is_settled
-        is_led = is_hard & (self.alpha is None)
-        if is_led.any():
-            is_led &= is_prior_led(problem, search.runs[-1], partial(search.solution, flipped))
+        # Where a run is less likely than no alignment at all, the prior may do better with less of the edges.
+        is_led = is_weak = is_hard & problem.given_by_pair()["prior"] & (self.alpha is None)
+        if is_weak.any():
+            sizes = torch.minimum(problem.source.sizes, problem.target.sizes)
+            is_led = is_weak = is_weak & (search.runs[-1].score.odds < 0) & (sizes > SETTINGS.width)
+        if is_weak.any():  # a prior that beats chance alone need not wait for the wider search to fail
+            is_led = (
+                is_weak & stands_alone(problem, "prior") & is_prior_led(problem, search.solution(flipped))
+            )
         if is_led.all():
             return again(within_prior(problem), SETTINGS.listed_alpha)
-        if (is_hard := is_hard & ~is_led).all():
-            return widened(search, flipped)
-        solution = search.solution(flipped)
-        if is_hard.any():
+        is_hard = is_hard & ~is_led
+        solution = widened(search, flipped) if is_hard.all() else search.solution(flipped)
+        if is_hard.any() and not is_hard.all():
             solution = solution.updated(problem, is_hard, again(problem.select(is_hard)))
-        if is_led.any():
+        if is_weak.any() and (is_led := is_led | is_weak & is_prior_led(problem, solution)).any():
             listed = again(within_prior(problem.select(is_led)), SETTINGS.listed_alpha)
             solution = solution.updated(problem, is_led, listed)
         return solution

@@ -18,18 +18,16 @@ from pyg_edna.sparse import kernels
 from pyg_edna.sparse.segments import segment_mean
 
 
-def is_prior_led(problem: Problem, first: Run, assess: Callable[[], Solution]) -> Tensor:
-    """The pairs whose prior beats chance alone, while the matches that a run adds to it are unlikely."""
-    pairs = problem.given_by_pair()["prior"]
-    if problem.prior is None or not (pairs := pairs & (first.score.odds < 0)).any():
-        return pairs
-    found, batch = assess(), problem.source.batch
+def is_prior_led(problem: Problem, found: Solution) -> Tensor:
+    """The pairs in which the matches outside the prior are unlikely."""
+    assert problem.prior is not None
+    batch = problem.source.batch
     is_listed = (
         kernels.find(problem.prior, torch.arange(len(batch), device=batch.device), found.matching) >= 0
     )
-    added = segment_mean(found.confidence, batch, problem.num_pairs, ~is_listed & (found.matching >= 0))
-    pairs = pairs & (added < SETTINGS.unlisted)
-    return pairs & stands_alone(problem, "prior") if pairs.any() else pairs
+    is_added = ~is_listed & (found.matching >= 0)
+    added = segment_mean(found.confidence, batch, problem.num_pairs, is_added)
+    return (added < SETTINGS.unlisted) & problem.pairs_with(is_added.nonzero()[:, 0])
 
 
 def within_prior(problem: Problem) -> Problem:

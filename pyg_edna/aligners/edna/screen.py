@@ -18,6 +18,7 @@ from pyg_edna.model import Evidence, Score
 from pyg_edna.model.edge_kinds import EdgeKinds
 from pyg_edna.model.fit import refit
 from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse.segments import segment_mean
 
 EDGE_INPUTS = ("edge_weight", "edge_type", "directed edges")
 POTENTIALS = {"x": "features: x", "start": "features: start", "prior": "prior"}
@@ -74,7 +75,11 @@ def useless_inputs(
             if all(mask[pairs].all() for mask in helps.values()):
                 break
         # Where the edges allow several answers, the input may have chosen another that fits as well.
-        fits = first.score.presence >= SETTINGS.conclusive**2 * Score(evidence, matching).presence
+        share = torch.full_like(first.score.presence, SETTINGS.conclusive**2)
+        sides = part.target if flipped else part.source
+        is_open = segment_mean(plain.confidence, sides.batch, part.num_pairs) < 1 - SETTINGS.agreement
+        share[pairs] = share[pairs].where(~is_open, SETTINGS.agreement)
+        fits = first.score.presence >= share * Score(evidence, matching).presence
         for name in names:
             useless[name][pairs] = plain.better_than_chance & ~(helps[name] | fits & is_decisive[name])[pairs]
         whole = plain if pairs.all() and all(useless[name].all() for name in names) else None

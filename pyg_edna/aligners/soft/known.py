@@ -18,7 +18,7 @@ NUM_HELD = 64  # known pairs with a channel of their own, which can be switched 
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """Both ends of a known pair put a unit of heat in one channel. Beyond the held ones, neighbours share one.
+    """Both ends of a known pair put a unit of heat in one channel. Beyond those held, neighbours share one.
 
     Attributes:
         amounts: For each side, ``[regions, channels]``.

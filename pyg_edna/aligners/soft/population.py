@@ -150,7 +150,7 @@ def _with_heat(
 
 
 def _agreement(answers: Answers, source: Landmarks, target: Landmarks) -> tuple[Tensor, Tensor]:
-    """For each source region, the answers' belief in the surroundings of its match, and whether they differ."""
+    """For each source region, the answers' belief in its match's surroundings, and whether they differ."""
     order = target.distance.argsort(1)
     before = target.mass[order].cumsum(1) - target.mass[order] / 2
     is_near = torch.zeros_like(before).scatter_(1, order, (before < NEIGHBOURHOOD).float())

@@ -75,7 +75,7 @@ class Regions:
         return durations[((-durations[:, None] * rates).exp().sum(1) + 1 - parts).abs().argmin()]
 
     def diffuse(self, amounts: Tensor, tau: Tensor, at: Tensor | slice = slice(None)) -> Tensor:
-        """The density that ``amounts`` ``[regions, channels]`` have after ``tau``, relative to an even spread."""
+        """The density of ``amounts`` ``[regions, channels]`` after ``tau``, where 1 is an even spread."""
         decay = (-tau * self.rates).exp()
         modes = self.modes[:, : int((decay > STILL).sum())]
         return modes[at] @ (decay[: modes.size(1), None] * (modes.T @ amounts))

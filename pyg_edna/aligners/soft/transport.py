@@ -84,7 +84,7 @@ def coordinates(coupling: Tensor, sides: list[Regions], landmarks: list[Landmark
 def _descend(
     source: Landmarks, target: Landmarks, plans: Tensor, cost: Tensor | float, blurs: list[float]
 ) -> tuple[Tensor, Tensor]:
-    """Mirror descent on ``½ Σ (C[i, k] − D[j, l])² P[i, j] P[k, l] + ⟨cost, P⟩``, and the free energy reached."""
+    """Mirror descent on ``½ Σ (C[i, k] − D[j, l])² P[i, j] P[k, l] + ⟨cost, P⟩``, and the free energy."""
     p, q = source.mass[:, None], target.mass[:, None]
     plans, scale = plans * p / plans.sum(2, keepdim=True), torch.ones_like(q).expand(len(plans), -1, -1)
 
