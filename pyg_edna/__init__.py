@@ -7,7 +7,13 @@ if TYPE_CHECKING:
     from pyg_edna.aligners import EDNA, Aligner, FinalP, Moana
     from pyg_edna.aligners.convex.levels import cluster_levels
     from pyg_edna.aligners.edna.evolve import Evolution
-    from pyg_edna.analysis import conserved_modules, merged_network, predict_edges, transfer_labels
+    from pyg_edna.analysis import (
+        conserved_modules,
+        merged_network,
+        predict_edges,
+        relation_map,
+        transfer_labels,
+    )
     from pyg_edna.api import align
     from pyg_edna.data import Alignment, PairData
     from pyg_edna.distributed import align_many
@@ -29,6 +35,7 @@ __all__ = [
     "merged_network",
     "predict_edges",
     "read_graph",
+    "relation_map",
     "transfer_labels",
 ]
 
@@ -48,6 +55,7 @@ _HOMES = {
     "transfer_labels": "analysis",
     "predict_edges": "analysis",
     "merged_network": "analysis",
+    "relation_map": "analysis",
     "conserved_modules": "analysis",
 }
 _MODULES = ("baselines", "datasets", "io", "metrics", "model", "nn", "transforms", "viz")

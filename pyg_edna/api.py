@@ -8,13 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch_geometric.data import Data, HeteroData
 
 from pyg_edna.aligners import EDNA, Aligner, FinalP, Moana
 from pyg_edna.aligners.base import Progress
 from pyg_edna.data import Alignment, PairData
 from pyg_edna.data.checks import check_choice, check_device
+from pyg_edna.data.conventions import dbp15k_graphs
 from pyg_edna.data.problem import Start
 from pyg_edna.io.convert import GraphLike, PairsLike, PriorLike, as_anchors, as_graphs, as_pairs, as_prior
+from pyg_edna.io.hetero import Typed, bipartite
+from pyg_edna.io.options import refuse
+from pyg_edna.io.samples import is_rectangular
 
 METHODS: dict[str, Callable[..., Aligner]] = {
     "edna": EDNA,
@@ -45,10 +50,13 @@ def align(
 
     Args:
         source: A PyG ``Data``, a networkx graph, a SciPy or NumPy matrix, an array or DataFrame of
-            edges, or a path. A ``Data``'s ``x``, ``node_type``, ``edge_weight`` and ``edge_type`` are used
-            when present, and an asymmetric ``edge_index`` is directed. Or a ``PairData`` or a batch of
-            them, with no ``target``. Or measurements, as an ``AnnData`` or a matrix with a row for each
-            sample, which are linked by :func:`pyg_edna.io.neighbor_graph`.
+            edges, or a path. A ``Data``'s ``x``, ``node_type``, ``pos``, ``edge_weight``, ``edge_type``
+            and ``edge_attr`` are used when present,
+            and an asymmetric ``edge_index`` is directed. Or a ``PairData`` or a batch of
+            them, with no ``target``. Or an item of PyG's ``DBP15K``, likewise.
+            Or a ``HeteroData``, or a rectangular matrix as one with the types ``row`` and ``column``;
+            ``anchors``, ``prior`` and the like are then dicts by type. Or measurements, as an ``AnnData``, or
+            with ``one_to_one=False`` a matrix, which are linked by :func:`pyg_edna.io.neighbor_graph`.
         target: The other graph.
         anchors: Known pairs: ids ``[2, K]``, or by name a dict, a list of pairs, a DataFrame or a path.
         prior: Scores on any scale; higher is likelier. A sparse or dense ``[num_source, num_target]``,
@@ -68,9 +76,30 @@ def align(
         settings: Arguments for the named method's class, such as ``effort`` or ``one_to_one``.
 
     Returns:
-        An :class:`Alignment`, or for a batch a list with one for each pair.
+        An :class:`Alignment`, for a batch a list with one for each pair, or for graphs with types of node
+        a dict with one for each type.
     """
     aligner = configured(method, **settings)
+    options: dict[str, Any] = {
+        "seed": seed,
+        "min_confidence": min_confidence,
+        "device": device,
+        "progress": progress,
+    }
+    pairs: dict[str, Any] = {"start": start, "forbidden": forbidden, "allowed": allowed}
+    if target is None and isinstance(source, Data) and "edge_index1" in source:
+        anchors, (source, target) = source.train_y if anchors is None else anchors, dbp15k_graphs(source)
+    if aligner.one_to_one:
+        source, target = (bipartite(graph) if is_rectangular(graph) else graph for graph in (source, target))
+    if isinstance(source, HeteroData) != isinstance(target, HeteroData):
+        raise TypeError("only one graph is a HeteroData or a rectangular matrix: give both in the same form")
+    if isinstance(source, HeteroData):
+        refuse(["attributes"] * bool(attributes), "a HeteroData")
+        typed = Typed((source, target))
+        known = {name: typed.pairs(given, name) for name, given in (pairs | {"anchors": anchors}).items()}
+        return typed.split(
+            align(typed.flat(0), typed.flat(1), prior=typed.prior(prior), method=aligner, **options | known)
+        )
     files = tuple(
         str(Path(given).resolve())
         for given in (anchors, prior, start, forbidden, allowed)
@@ -83,7 +112,7 @@ def align(
     if target is None and attributes:
         raise TypeError("attributes needs two graphs: for a PairData, pass it to io.as_graphs first")
     graphs: tuple[Any, Any] = source, None
-    prior_summary, pairs = None, dict[str, Any](start=start, forbidden=forbidden, allowed=allowed)
+    prior_summary = None
     if target is not None:
         graphs = as_graphs(source, target, attributes)
         anchors, (prior, prior_summary) = as_anchors(anchors, *graphs), as_prior(prior, *graphs)

@@ -17,6 +17,8 @@ class Settings:
     listed_alpha: float = 0.1  # the edges' weight where they only choose among a prior's pairs
     feature_dims: int = 64  # wider features are sketched down to this
     weight_bins: int = 6  # quantiles of the weights that count as kinds of edge
+    max_types: int = 512  # mixes of edge types that a table of kinds holds; more are relations
+    new_relation: float = 0.5  # conserved edges that it takes to trust a relation's counterparts by half
     drift: float = 0.3  # first guess at how far an edge's kind moves between the graphs
     pseudo_count: float = 20.0  # observations that a first guess is worth
 

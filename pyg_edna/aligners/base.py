@@ -21,6 +21,7 @@ from pyg_edna.sparse.segments import offsets
 
 # Less than any large job has taken, so that nothing that would fit is refused.
 NODE_BYTES, EDGE_BYTES = 1300, 80
+OPTIONAL = {"pos", "edge_attr"}  # many data sets carry them unasked, so a method may pass them over
 
 Progress = Callable[[str, float], None]
 
@@ -55,7 +56,8 @@ class Aligner(torch.nn.Module, ABC):
         """Align a pair or a batch. The arguments are those of :func:`pyg_edna.align`."""
         check_share("min_confidence", min_confidence)
         problem = Problem.build(source, target, anchors, prior, start, forbidden, allowed)
-        self.check(problem)
+        ignored = problem.given() & OPTIONAL - self.uses
+        self.check(problem := problem.without(ignored) if ignored else problem)
         nodes, edges = sum(problem.shape), len(problem.source.adj.col) + len(problem.target.adj.col)
         needed = NODE_BYTES * nodes + EDGE_BYTES * edges
         check_memory(
@@ -66,12 +68,14 @@ class Aligner(torch.nn.Module, ABC):
         settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}
         settings |= {"version": __version__, "one_to_one": self.one_to_one}
         sides = {"source": problem.source.data, "target": problem.target.data}
-        settings["unused"] = [f"{side}.{key}" for side, data in sides.items() for key in unread(data)]
+        settings["unused"] = [
+            f"{side}.{key}" for side, data in sides.items() for key in sorted({*unread(data), *ignored})
+        ]
         results = list(_split(solution, problem, min_confidence, settings))
         return results if problem.source.data.batch is not None else results[0]
 
     def check(self, problem: Problem) -> None:
-        if unused := problem.given() - self.uses:
+        if unused := problem.given() - self.uses - OPTIONAL:
             remedy = "add the reverse edges" if unused == {"directed edges"} else "leave that out"
             raise ValueError(
                 f"this method ({type(self).__name__}) defines no use for {' or '.join(sorted(unused))}: "

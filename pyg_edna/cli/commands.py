@@ -40,6 +40,9 @@ def graph_inputs(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--columns", metavar="A,B[,WEIGHT]", help="Columns to read, by title or number from 1."),
         click.option("--target-columns", metavar="A,B[,WEIGHT]", help="The same for TARGET, if they differ."),
+        click.option(
+            "--triples", is_flag=True, help="The files hold knowledge graphs: head, relation, tail."
+        ),
         click.option("--type-column", metavar="COLUMN", help="The column with each edge's type."),
         click.option(
             "--header/--no-header", default=None, help="Whether the first rows hold titles, if unclear."
@@ -107,6 +110,7 @@ def main() -> None:
 @click.option(
     "--modules", type=OUTPUT, help="Also write the conserved modules, each with its odds against chance."
 )
+@click.option("--relations", type=OUTPUT, help="Also write which relation is which.")
 @click.option("--clusters", type=OUTPUT, help="Also write the matches of clusters, at every level.")
 @click.option("--save", type=OUTPUT, help="Also save the whole result with its settings: .npz.")
 @click.option("--method", type=click.Choice(METHODS), default="edna", show_default=True)

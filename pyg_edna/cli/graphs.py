@@ -22,6 +22,7 @@ class GraphFiles:
     weights: bool
     columns: str | None
     target_columns: str | None
+    triples: bool
     type_column: str | None
     header: bool | None
     sheet: str | None
@@ -35,6 +36,14 @@ class GraphFiles:
     def read(self, say: Say) -> tuple[Data, Data]:
         if self.neighbors or holds_samples(self.source) or holds_samples(self.target):
             graphs = self._samples()
+        elif self.triples:
+            if self.columns or self.target_columns or self.type_column:
+                raise ValueError(
+                    "--triples sets the columns: for another order, give --columns, --type-column and --directed"
+                )
+            graphs = replace(
+                self, columns="1,3", type_column="2", directed=self.directed is not False
+            )._networks()
         else:
             graphs = self._networks()
         say(f"Source: {graphs[0].summary}\nTarget: {graphs[1].summary}")

@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 
 from pyg_edna import io
 from pyg_edna.aligners.convex.levels import cluster_levels
-from pyg_edna.analysis import conserved_modules, merged_network, predict_edges
+from pyg_edna.analysis import conserved_modules, merged_network, predict_edges, relation_map
 from pyg_edna.cli.graphs import GraphFiles
 from pyg_edna.cli.messages import Say, align_aloud
 from pyg_edna.data import Alignment, archive
@@ -32,6 +32,7 @@ class Job(GraphFiles):
     predictions: Path | None
     network: Path | None
     modules: Path | None
+    relations: Path | None
     clusters: Path | None
     save: Path | None
     method: str
@@ -67,7 +68,14 @@ class Job(GraphFiles):
         """Each with the suffix that it needs, or ``None`` for a table."""
         tables = [
             (path, None)
-            for path in (self.output, self.candidates, self.predictions, self.modules, self.clusters)
+            for path in (
+                self.output,
+                self.candidates,
+                self.predictions,
+                self.modules,
+                self.relations,
+                self.clusters,
+            )
         ]
         others = [(self.save, archive.SUFFIX), (self.network, ".graphml"), (self.report, ".html")]
         return [(path, suffix) for path, suffix in (*tables, *others) if path]
@@ -79,6 +87,8 @@ class Job(GraphFiles):
         rows = {self.output: source.num_nodes, self.candidates: self.top_k * source.num_nodes}
         for path in (path for path, suffix in self.outputs if not suffix):
             check_table(path, num_rows=rows.get(path, 0), names=source.node_names + target.node_names)
+        if self.relations and "edge_type" not in source:
+            raise ValueError("--relations needs --triples or --type-column")
         if self.features:
             source.x, target.x = map(io.read_features, self.features, graphs)
         if self.node_types:
@@ -138,6 +148,8 @@ class Job(GraphFiles):
             io.write_table(predict_edges(result, *graphs), self.predictions)
         if self.modules:
             io.write_table(conserved_modules(result, *graphs, prior), self.modules)
+        if self.relations:
+            io.write_table(relation_map(result, *graphs), self.relations)
         if self.clusters:
             io.write_table(
                 io.clusters_table(result.levels or cluster_levels(result, *graphs), *graphs), self.clusters

@@ -21,7 +21,7 @@ from pyg_edna.sparse.components import components
 from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.segments import quantiles, segment_max, segment_mean, segment_sum
 
-CONCLUSIVE = -3  # the column of a pair's figures that marks an all but exact alignment
+CONCLUSIVE = -5  # the column of a pair's figures that marks an all but exact alignment
 
 
 class Figures(NamedTuple):
@@ -119,7 +119,7 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     independent = score.by_node / (1 + clustering(graph) * (degree - 1).clamp(min=0))
     whole += [(mean(independent) * sizes / scale).asinh()]
     whole += [conservation(evidence.problem, evidence.problem.anchors).log1p(), conclusive.float()]
-    flags = len(runs) == 0, len(evidence.kinds.likeness) > 1
+    flags = len(runs) == 0, len(evidence.kinds.likeness) > 1, bool(evidence.relations), graph.pos is not None
     whole += [torch.full_like(sizes, flag) for flag in flags]
     matches = segment_mean(
         nodes[:, : len(pooled)].double(), graph.batch, source.num_pairs, is_matched

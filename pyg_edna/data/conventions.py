@@ -3,6 +3,7 @@
 from copy import copy
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.transforms import FaceToEdge
@@ -10,7 +11,7 @@ from torch_geometric.utils import is_sparse, to_edge_index
 
 from pyg_edna.data.checks import check_finite, check_integers, check_tensor
 
-READ = ("edge_index", "edge_weight", "edge_type", "x", "node_type")
+READ = ("edge_attr", "pos", "edge_index", "edge_weight", "edge_type", "x", "node_type")
 NOTES = (
     "num_nodes",
     "batch",
@@ -21,6 +22,8 @@ NOTES = (
     "node_type_names",
     "edge_type_names",
     "edges_from",
+    "paired",
+    "no_partner",
 )
 
 
@@ -31,7 +34,7 @@ def with_edge_index(data: Data, name: str) -> Data:
     if "x" not in data and {"x_s", "x_t"} <= set(data.keys()):
         raise ValueError(
             f"{name} has x_s and x_t, so it holds two sets of nodes: pass two graphs as two Data, "
-            "and a bipartite graph as HeteroData.to_homogeneous()"
+            "and a bipartite graph as a HeteroData"
         )
     origin = next((key for key in ("adj_t", "adj", "face") if key in data), None)
     if origin is None or (data.edge_index is not None and data.edge_index.numel()):
@@ -50,6 +53,19 @@ def with_edge_index(data: Data, name: str) -> Data:
     del data[origin]
     data.edges_from = origin
     return data
+
+
+def dbp15k_graphs(data: Data) -> tuple[Data, Data]:
+    """The two graphs in an item of PyG's ``DBP15K``. An entity's features are the sum of its words'."""
+    source, target = (
+        Data(
+            x=data[f"x{k}"].sum(1) if data[f"x{k}"].dim() == 3 else data[f"x{k}"],
+            edge_index=data[f"edge_index{k}"],
+            edge_type=data[f"rel{k}"],
+        )
+        for k in (1, 2)
+    )
+    return source, target
 
 
 def in_agreement(source: Data, target: Data) -> tuple[Data, Data]:
@@ -71,6 +87,38 @@ def in_agreement(source: Data, target: Data) -> tuple[Data, Data]:
             graph[f"{kind}_names"] = shared
     if source.x is not None and target.x is not None:
         graphs[1].x = paired_columns("x", source.x, target.x)
+    return graphs
+
+
+def with_shared_extras(source: Data, target: Data) -> tuple[Data, Data]:
+    """The graphs with ``pos`` and ``edge_attr`` marked as ``paired``, or renamed where they do not compare.
+
+    Integer attributes of edges are types. So are the elements and bonds of ``from_smiles``.
+    """
+    graphs = copy(source), copy(target)
+    is_molecule = all(
+        "smiles" in g and isinstance(g.x, Tensor) and g.x.dim() == 2 and not g.x.is_floating_point()
+        for g in graphs
+    )
+    for key, count in ("pos", "num_nodes"), ("edge_attr", "num_edges"):
+        values = [graph.get(key) for graph in graphs]
+        is_shared = all(
+            isinstance(v, Tensor) and v.dim() in (1, 2) and len(v) == getattr(g, count)
+            for v, g in zip(values, graphs, strict=True)
+        )
+        if not (is_shared and values[0].shape[1:] == values[1].shape[1:] and all(map(Tensor.numel, values))):
+            for graph in (graph for graph in graphs if key in graph):
+                graph[f"unordered_{key}"] = graph.pop(key)
+    if "edge_attr" in graphs[0] and "edge_type" not in source and "edge_type" not in target:
+        rows = torch.cat([graph.edge_attr.reshape(graph.num_edges, -1) for graph in graphs])
+        if not rows.is_floating_point() or ((rows == 0) | (rows == 1)).all():
+            types = (rows[:, :1] if is_molecule else rows).unique(dim=0, return_inverse=True)[1]
+            for graph, own in zip(graphs, types.split([graph.num_edges for graph in graphs]), strict=True):
+                graph.edge_type, graph.edge_attr = own, None
+    for graph in graphs:
+        graph.paired = True
+        if is_molecule and "node_type" not in graph:
+            graph.node_type = graph.x[:, 0]
     return graphs
 
 

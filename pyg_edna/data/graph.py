@@ -12,8 +12,9 @@ from torch_geometric.data import Data
 
 from pyg_edna.data.checks import check_finite, check_index, check_integers, check_length
 from pyg_edna.data.conventions import with_edge_index
+from pyg_edna.sparse import kernels
 from pyg_edna.sparse.csr import Csr
-from pyg_edna.sparse.segments import scramble, segment_sum
+from pyg_edna.sparse.segments import scramble, segment_mean, segment_sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Graph:
         batch: The graph that each node belongs to.
         edge_type: For each entry of ``adj``, a hash of the set of types that the edge was given.
         data: What the user passed, for stages that reuse what a transform stored on it.
+        triples: The head, tail and type ``[3, T]`` of each typed edge.
+        edge_attr: For each entry of ``adj``, the mean of its continuous attributes.
     """
 
     adj: Csr
@@ -34,6 +37,9 @@ class Graph:
     x: Tensor | None
     node_type: Tensor | None
     data: Data
+    triples: Tensor | None = None
+    edge_attr: Tensor | None = None
+    pos: Tensor | None = None
 
     @classmethod
     def from_data(cls, data: Data, name: str = "graph") -> Graph:
@@ -54,37 +60,70 @@ class Graph:
             weight = check_length(label, check_finite(label, weight), len(proper), "edge")
             adj = Csr.from_entries(row, col, weight.detach()[proper].double(), (n, n))
 
+        triples = edge_attr = None
+        if (value := data.get("edge_attr")) is not None and "paired" in data and len(proper):
+            value = node_vectors(f"{name}.edge_attr", value, len(proper), "edge")[proper]
+            edge_attr = segment_mean(value, kernels.find(adj, row, col), len(adj.col))
         if (edge_type := data.get("edge_type")) is not None:
             label = f"{name}.edge_type"
             edge_type = check_length(label, check_integers(label, edge_type), len(proper), "edge")
-            edge_type = _type_sets(row, col, edge_type[proper], n)
+            triples = torch.stack([row, col, edge_type[proper]])
+            edge_type = _type_sets(row, col, triples[2], n)
         if (node_type := data.get("node_type")) is not None:
             label = f"{name}.node_type"
             node_type = check_length(label, check_integers(label, node_type), n, "node")
         x = None if data.x is None else node_vectors(f"{name}.x", data.x, n)
+        pos = None if data.pos is None or "paired" not in data else node_vectors(f"{name}.pos", data.pos, n)
 
         batch = row.new_zeros(n) if data.batch is None else _batch(f"{name}.batch", data.batch, adj)
-        return cls(adj, batch, weight is not None, edge_type, x, node_type, data)
+        return cls(adj, batch, weight is not None, edge_type, x, node_type, data, triples, edge_attr, pos)
 
     def select(self, graphs: Tensor) -> Graph:
         """The graphs of a batch where the mask holds."""
         nodes = graphs[self.batch]
-        x, node_type = (None if value is None else value[nodes] for value in (self.x, self.node_type))
-        edge_type = None if self.edge_type is None else self.edge_type[nodes[self.adj.row]]
-        batch = (graphs.cumsum(0) - 1)[self.batch[nodes]]
-        return Graph(self.adj.submatrix(nodes, nodes), batch, self.weighted, edge_type, x, node_type, Data())
+        x, node_type, pos = (
+            None if value is None else value[nodes] for value in (self.x, self.node_type, self.pos)
+        )
+        part, ids = self.with_edges(nodes[self.adj.row]), nodes.cumsum(0) - 1
+        triples = None if part.triples is None else torch.cat([ids[part.triples[:2]], part.triples[2:]])
+        adj, batch = self.adj.submatrix(nodes, nodes), (graphs.cumsum(0) - 1)[self.batch[nodes]]
+        return Graph(
+            adj, batch, self.weighted, part.edge_type, x, node_type, Data(), triples, part.edge_attr, pos
+        )
+
+    def with_edges(self, mask: Tensor) -> Graph:
+        """Only the entries of ``adj`` where the mask holds."""
+        edge_type, edge_attr = (
+            None if value is None else value[mask] for value in (self.edge_type, self.edge_attr)
+        )
+        triples = self.triples
+        triples = (
+            None if triples is None else triples[:, mask[kernels.find(self.adj, triples[0], triples[1])]]
+        )
+        return replace(
+            self, adj=self.adj.keep(mask), edge_type=edge_type, edge_attr=edge_attr, triples=triples
+        )
 
     def without(self, names: Collection[str]) -> Graph:
-        """Without ``x``, ``edge_weight``, ``edge_type`` or ``directed edges``, as far as they are named."""
+        """Without the named inputs, of which ``directed edges`` is one."""
         weighted = self.weighted and "edge_weight" not in names
         adj = (
             self.adj if weighted else self.adj.with_value(torch.ones_like(self.adj.col, dtype=torch.float32))
         )
-        edge_type = None if "edge_type" in names else self.edge_type
+        edge_type, triples = (None, None) if "edge_type" in names else (self.edge_type, self.triples)
+        x, pos, edge_attr = (
+            None if name in names else getattr(self, name) for name in ("x", "pos", "edge_attr")
+        )
         if "directed edges" in names:
             ends = torch.cat([adj.row, adj.col]), torch.cat([adj.col, adj.row])
             if edge_type is not None:
                 edge_type = _type_sets(*ends, edge_type.repeat(2), self.num_nodes)
+            if triples is not None:
+                triples = torch.cat([triples, triples[[1, 0, 2]]], dim=1)
+            if edge_attr is not None:
+                edge_attr = segment_mean(
+                    edge_attr.repeat(2, 1), kernels.find(self.links, *ends), len(self.links.col)
+                )
             if weighted:  # the mean of the two directions
                 total = Csr.from_entries(
                     *ends, torch.stack([adj.value, adj.value**0], 1).repeat(2, 1), adj.shape
@@ -93,7 +132,14 @@ class Graph:
             else:
                 adj = self.links
         return replace(
-            self, adj=adj, weighted=weighted, edge_type=edge_type, x=None if "x" in names else self.x
+            self,
+            adj=adj,
+            weighted=weighted,
+            edge_type=edge_type,
+            x=x,
+            triples=triples,
+            edge_attr=edge_attr,
+            pos=pos,
         )
 
     @property
@@ -132,11 +178,11 @@ class Graph:
         return adj.with_value(torch.ones_like(adj.col, dtype=torch.float32)) if self.weighted else adj
 
 
-def node_vectors(name: str, value: object, num_nodes: int) -> Tensor:
+def node_vectors(name: str, value: object, num_nodes: int, unit: str = "node") -> Tensor:
     """Check features or embeddings, and return them as a dense matrix without gradient."""
     if isinstance(value, Tensor) and value.layout != torch.strided:
         value = value.to_dense()
-    x = check_length(name, check_finite(name, value), num_nodes, "node", dims=(1, 2)).detach()
+    x = check_length(name, check_finite(name, value), num_nodes, unit, dims=(1, 2)).detach()
     if x.numel() == 0:
         raise ValueError(f"{name} has no columns")
     return (x if x.dtype == torch.float64 else x.float()).reshape(num_nodes, -1)

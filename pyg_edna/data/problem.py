@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 from pyg_edna.data.alignment import Alignment
 from pyg_edna.data.checks import check_index, check_pairs, check_prior
 from pyg_edna.data.constraints import Constraints
-from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_index
+from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_index, with_shared_extras
 from pyg_edna.data.graph import Graph, node_vectors
 from pyg_edna.data.pair import PairData
 from pyg_edna.sparse.csr import Csr
@@ -52,10 +52,15 @@ class Problem:
         allowed: Tensor | None = None,
     ) -> Problem:
         if isinstance(source, PairData):
-            if not (target is None and anchors is None and prior is None):
-                raise TypeError("a PairData holds its own target, anchors and prior: pass it alone")
-            source, target, anchors, prior = source.source, source.target, source.anchors, source.prior
+            twice = (anchors, source.anchors), (prior, source.prior)
+            if target is not None or any(given is not None and own is not None for given, own in twice):
+                raise TypeError(
+                    "a PairData holds its own target, and this one anchors or a prior: pass it alone"
+                )
+            anchors, prior = (own if given is None else given for given, own in twice)
+            source, target = source.source, source.target
         source, target = in_agreement(with_edge_index(source, "source"), with_edge_index(target, "target"))
+        source, target = with_shared_extras(source, target)
         left, right = Graph.from_data(source, "source"), Graph.from_data(target, "target")
         _check_comparable(left, right)
         shape, device = (left.num_nodes, right.num_nodes), left.batch.device
@@ -160,6 +165,7 @@ class Problem:
         """For each optional input, the mask of the pairs that have it."""
         source, every = self.source, self.source.sizes > 0
         shared = {"x": source.x, "node_type": source.node_type, "edge_type": source.edge_type}
+        shared |= {"edge_attr": source.edge_attr, "pos": source.pos}
         given = {name: every & (value is not None) for name, value in shared.items()}
         given |= {
             "edge_weight": every & source.weighted,

@@ -13,7 +13,18 @@ from torch_geometric.data import Data
 from pyg_edna.data import PairData
 from pyg_edna.datasets.families import FAMILIES, Rng, Sample, between
 
-INPUTS = ("x", "prior", "anchors", "edge_weight", "direction", "node_type", "edge_type")
+INPUTS = (
+    "x",
+    "prior",
+    "anchors",
+    "edge_weight",
+    "direction",
+    "node_type",
+    "edge_type",
+    "pos",
+    "edge_attr",
+    "relations",
+)
 PAIRINGS = ("noisy", "subgraph", "denser", "species")
 
 
@@ -42,6 +53,8 @@ def varied_pair(
     rng, related = np.random.default_rng(seed), related or family == "lattice"  # two of a kind are equal
     kind = int(rng.integers(2**31))
     samples = [_simple(FAMILIES[family](size, np.random.default_rng(kind), rng)) for _ in range(2 - related)]
+    if pairing == "denser":
+        samples = [_closed(sample, np.random.default_rng(kind).uniform(0, 3), rng) for sample in samples]
     noise *= 1 + 0.4 * bool({"x", "prior", "anchors"} & {*inputs})
     views = _views(samples[0], samples[-1], _noise(pairing, noise, rng), rng)
     if family != "correlations" and "edge_weight" not in inputs:
@@ -83,6 +96,14 @@ def _simple(sample: Sample) -> Sample:
     return replace(sample, edges=edges[is_proper], weight=weight, team=team)
 
 
+def _closed(sample: Sample, share: float, rng: Rng) -> Sample:
+    """With so many more edges that close triangles, as in a tight community. Each comes and goes alone."""
+    edges = sample.edges
+    for _ in range(2 * (sample.weight is None and len(edges) > 1)):
+        edges = np.concatenate([edges, _closing(edges, int(share / 2 * len(sample.edges)), rng)])
+    return _simple(replace(sample, edges=edges, team=None))
+
+
 class Noise(NamedTuple):
     """Of one view: the shares of edges lost and gained and of nodes absent, and the jitter of positions."""
 
@@ -102,6 +123,10 @@ def _noise(pairing: str, scale: float, rng: Rng) -> tuple[Noise, Noise]:
     if pairing == "subgraph":
         loss, gain, _, jitter = amounts * (rng.random() < 0.5) / 2
         return Noise(loss, gain, 1 - between(rng, 0.02, 0.4), jitter, True), Noise(0, 0, 0, 0)
+    if pairing == "denser" and rng.random() < 0.6:  # its further edges are of the same make
+        return Noise(rng.uniform(0.7, 0.92), amounts[1] / 8, amounts[2] / 2, 0), Noise(
+            amounts[0] / 3, 0, amounts[2] / 2, 0
+        )
     if pairing == "denser":
         sparse = Noise(scale * rng.uniform(0.2, 0.75), 0, amounts[2] / 2, 0)
         return sparse, Noise(amounts[0] / 2, between(rng, 0.5, 5), amounts[2] / 2, 0)
@@ -152,6 +177,10 @@ def _new_edges(edges: np.ndarray, nodes: np.ndarray, count: int, rng: Rng) -> np
     """At random, by degree, or closing triangles."""
     if (way := rng.integers(3)) < 2:
         return rng.choice(edges.ravel() if way else nodes, (count, 2))
+    return _closing(edges, count, rng)
+
+
+def _closing(edges: np.ndarray, count: int, rng: Rng) -> np.ndarray:
     arcs = rng.permutation(np.concatenate([edges, edges[:, ::-1]]))
     arcs = arcs[arcs[:, 0].argsort(kind="stable")]
     place = rng.integers(len(arcs) - 1, size=count)
@@ -168,6 +197,19 @@ def _attributes(sample: Sample, inputs: Collection[str], width: int, kind: Rng, 
             np.add.at(x, sample.edges[:, 0], x[sample.edges[:, 1]] / 2)
             x /= x.std(1, keepdims=True) + 1
         found["x"] = x / x.std(), noisy["x"], kind.choice(["real", "real", "words", "class"])
+    if "pos" in inputs:  # where the graph came from, if it has such a place
+        pos = rng.random((n, 2 + width % 2))
+        if sample.points is not None and sample.points.shape[1] <= 3:
+            pos = np.column_stack([sample.points, 0 * pos])[:, : pos.shape[1]]
+        found["pos"] = pos, noisy["pos"] * np.median(KDTree(pos).query(pos, 2)[0][:, 1]) / 2
+    if "edge_attr" in inputs:
+        found["edge_attr"] = rng.normal(size=(n, 2, 1 + width % 5)), noisy["edge_attr"] / 2
+    if "relations" in inputs:
+        found["relations"] = (
+            rng.integers(2**20, size=n),
+            int(between(kind, 30, 600)),
+            min(noisy["relations"] / 4, 1),
+        )
     if "node_type" in inputs:
         found["node_type"] = rng.geometric(kind.uniform(0.1, 0.8), n)
     for name in "edge_weight", "edge_type", "direction":
@@ -198,6 +240,23 @@ def _as_data(view: Sample, nodes: np.ndarray, attributes: dict[str, Any], rng: R
     for name, values in seen.items():
         values = np.tile(values, 2)[is_kept]
         graph[name] = torch.tensor(np.digitize(values, [0, 1]) if name == "edge_type" else values)
+    ends = nodes[graph.edge_index.numpy()]
+    if "edge_attr" in attributes:
+        halves, noise = attributes["edge_attr"]
+        values = halves[ends[0], 0] * halves[ends[1], 1]
+        graph.edge_attr = torch.tensor(values + noise * rng.normal(size=values.shape)).float()
+    if "relations" in attributes:  # a few are common, and each view numbers them in its own way
+        key, count, noise = attributes["relations"]
+        draws = np.where(
+            rng.random(ends.shape[1]) < noise,
+            rng.random(ends.shape[1]),
+            key[ends[0]] * (key[ends[1]] + 1) % 9973 / 9973,
+        )
+        graph.edge_type = torch.tensor(rng.permutation(count)[(count**draws).astype(int) - 1])
+    if "pos" in attributes:
+        pos, noise = attributes["pos"]
+        turn = np.linalg.qr(rng.normal(size=(pos.shape[1],) * 2)).Q * between(rng, 0.5, 2)
+        graph.pos = torch.tensor((pos[nodes] + noise * rng.normal(size=pos[nodes].shape)) @ turn).float()
     if "node_type" in attributes:
         graph.node_type = torch.tensor(attributes["node_type"][nodes])
     if "x" in attributes:
@@ -219,7 +278,7 @@ def _homologues(source: np.ndarray, target: np.ndarray, rng: Rng) -> torch.Tenso
     gap = (age[source[rows]] + age[target[cols]]) / 2 * (source[rows] != target[cols])
     prior = np.zeros((len(source), len(target)), np.float32)
     score = strength[family[source[rows]]] - gap + rng.normal(0, between(rng, 0.03, 0.4), len(rows))
-    prior[0, 0], prior[rows, cols] = 0.1, np.exp(score) * (score > rng.uniform(-3, -0.7))
+    prior[rows, cols], prior[0, 0] = np.exp(score) * (score > rng.uniform(-3, -0.7)), 0.1
     return torch.tensor(prior).to_sparse()
 
 

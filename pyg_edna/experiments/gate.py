@@ -17,7 +17,7 @@ from pyg_edna.runtime.files import drafted
 from pyg_edna.viz.picture import BLUE, GREY, Picture
 
 FULL, QUICK = (32, 1000), (4, 200)  # pairs of each family, and the most nodes
-UNRELATED_EVERY, INPUT_CHANCE, NOISE = 4, 0.12, 0.6
+UNRELATED_EVERY, INPUT_CHANCE, NOISE = 4, 0.09, 0.6
 NUM_BINS = 10
 # Rows beside the families: what each draws its graphs from, and what it sets in ``varied_pair``.
 SPECIAL: dict[str, tuple[list[str], dict[str, Any]]] = {

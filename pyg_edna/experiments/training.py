@@ -88,6 +88,9 @@ def examples(config: Training, seed: int) -> Examples:
     pairing = str(rng.choice(list(config.pairings), p=list(config.pairings.values())))
     inputs += ["anchors"] * (pairing == "denser" and rng.random() < 0.6)
     inputs += ["x"] * (size < SETTINGS.small and rng.random() < 0.25)  # as keypoints and molecules have
+    inputs += ["pos"] * (family in ("mesh", "nearest") and rng.random() < 0.25)
+    inputs = [name for name in inputs if name != "relations" or family not in ("dense", "correlations")]
+    inputs += ["anchors"] * ("relations" in inputs and rng.random() < 0.7)
     aligner: Any = EDNA(effort=rng.choice([0, 1, 1, 1, 1, 1]))
     if rng.random() < config.other_methods and family != "correlations":
         aligner = METHODS[str(rng.choice(["final-p", "final-p", "moana", "edna-paper"]))]()

@@ -22,11 +22,15 @@ def messages(
         every target; and for each row, the weighted sum of that common part.
     """
     source, target, wiring, coupling = evidence.source, evidence.target, evidence.wiring, conditions.coupling
-    receiver, entry = source.adj.entries_of(rows)
+    receiver, entry = wiring.senders.entries_of(rows)
     strength, discount = (each[source.batch[rows]].take(receiver) for each in coupling[:2])
-    weight = wiring.weight.take(entry) * strength * torch.exp(-discount * wiring.overlap.take(entry))
+    weight = (
+        wiring.senders.value.take(entry)
+        * strength
+        * torch.exp(-discount * wiring.overlap.take(wiring.link.take(entry)))
+    )
     is_heard = torch.zeros_like(wiring.node, dtype=torch.bool).index_fill_(
-        0, sender := wiring.sender.take(entry), True
+        0, sender := wiring.senders.col.take(entry), True
     )
     node, kind = wiring.node[is_heard], wiring.kind[is_heard]
     weights = Csr.from_sorted(receiver, (is_heard.cumsum(0) - 1)[sender], weight, (len(rows), len(node)))
@@ -36,7 +40,10 @@ def messages(
     mass, survival = sent.sum(), coupling.survival[pair, kind]
     common = 1 - survival * mass.clamp(max=1)
     adjacent = wiring.adjacent.with_value(wiring.adjacent.value.to(mass.dtype))
-    support = kernels.product(sent, adjacent, kinds=(kind, wiring.adjacent_kind, coupling.affinity))
+    if isinstance(coupling.affinity, Csr):
+        support = _through_relations(sent, kind, coupling.affinity, wiring.fans, adjacent)
+    else:
+        support = kernels.product(sent, adjacent, kinds=(kind, wiring.adjacent_kind, coupling.affinity))
     reach = (sent @ target.degree.to(mass.dtype)) / (mass.clamp(min=1e-30) * target.volume[pair])
     odds, room, degree = survival / common, target.room[pair], attraction(target, coupling.explained)
 
@@ -46,3 +53,13 @@ def messages(
 
     (values,) = by_blocks(message, support.value, support.row, support.col)
     return weights, Csr(support.ptr, support.col, values, support.num_cols), weights @ common.log()
+
+
+def _through_relations(sent: Csr, kind: Tensor, translation: Csr, fans: Csr | None, adjacent: Csr) -> Csr:
+    """Each belief goes on along those of its target's relations that the sender's relation may be."""
+    assert fans is not None
+    arcs = Csr(torch.cat([fans.value, adjacent.ptr[-1:]]), adjacent.col, adjacent.value, adjacent.num_cols)
+    steps = translation.take(kind[sent.row])
+    fan = kernels.find(fans, sent.col[steps.row], steps.col)
+    steps = Csr(steps.ptr, fan, steps.value * sent.value[steps.row], arcs.num_rows).keep(fan >= 0)
+    return kernels.product(Csr(steps.ptr[sent.ptr], steps.col, steps.value, steps.num_cols), arcs)

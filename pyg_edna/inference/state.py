@@ -108,6 +108,7 @@ class Conditions(NamedTuple):
         # What is drawn from the edges fades only as fast as matched edges take its place.
         fade = torch.minimum(progress, 2 * (1 - torch.minimum(*free)))
         threshold = (source.mean(leaders.belief) / 2).clamp(max=SETTINGS.min_belief)
+        threshold = threshold / 4 if model.evidence.relations else threshold  # a relation leads to few nodes
         return cls(
             model.edges(model.evidence, None if blind else leaders, progress, is_faint),
             fade,

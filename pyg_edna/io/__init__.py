@@ -2,7 +2,7 @@
 
 from pyg_edna.io.annotations import read_annotations
 from pyg_edna.io.convert import as_graphs
-from pyg_edna.io.graphs import read_graph
+from pyg_edna.io.graphs import read_graph, read_triples
 from pyg_edna.io.nodes import read_features, read_labels
 from pyg_edna.io.pairs import read_matches, read_pairs
 from pyg_edna.io.priors import read_prior
@@ -20,6 +20,7 @@ __all__ = [
     "read_matches",
     "read_pairs",
     "read_prior",
+    "read_triples",
     "write_network",
     "write_table",
 ]

@@ -98,9 +98,13 @@ class Edges:
         weight, index = self.weight if weighted else None, self.index
         types, type_names = (None, [""]) if self.types is None else pd.factorize(self.types)
         width, proper = len(type_names), index[0] != index[1]
-        if types is not None:
-            index = index * width + types  # as if each type had nodes of its own
-        index, weight = _merged(index, proper, weight, n * width, directed)
+        keys = None
+        if types is not None:  # as if each type had nodes of its own
+            keys, index = np.unique(index * width + types, return_inverse=True)
+        index, weight = _merged(
+            index.reshape(2, -1), proper, weight, n if keys is None else len(keys), directed
+        )
+        index = index if keys is None else keys[index]
 
         ends = torch.from_numpy(index)
         graph = Data(edge_index=ends if types is None else ends // width, num_nodes=n, **self.node_values)

@@ -81,6 +81,11 @@ def read_graph(
     return edges.to_data(directed, weighted)
 
 
+def read_triples(path: str | Path, header: bool | None = None) -> Data:
+    """Read a knowledge graph from a table of head, relation and tail, as :func:`read_graph` would."""
+    return read_graph(path, True, [1, 3], 2, header)
+
+
 def read_edges(path: str | Path, options: Options) -> Edges:
     if (path := Path(path)).suffix.lower() in WORKBOOKS:
         edges = table_edges(Table.read(path, options.sheet), replace(options, sheet=None))

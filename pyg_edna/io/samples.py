@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 
 from pyg_edna.data.checks import check_count, check_finite
 from pyg_edna.io.table import Table, as_numbers
+from pyg_edna.io.titles import titled_columns
 from pyg_edna.runtime.threads import in_blocks
 from pyg_edna.sparse import Candidates
 from pyg_edna.sparse.neighbors import nearest
@@ -50,15 +51,21 @@ def neighbor_graph(samples: Any, k: int = 10) -> Data:
 
 
 def holds_samples(value: Any) -> bool:
-    """Whether it can only be measurements: an ``AnnData``, or a matrix that is neither square nor edges."""
     if isinstance(value, str | Path):
         return Path(value).suffix.lower() == ".h5ad"
-    if isinstance(value, pd.DataFrame) and not all(map(pd.api.types.is_float_dtype, value.dtypes)):
-        return False
-    shape = tuple(getattr(value, "shape", ())) if not isinstance(value, Data) else ()
-    return hasattr(value, "obs_names") or (
-        len(shape) == 2 and shape[0] != shape[1] and min(shape) > MAX_EDGE_COLUMNS
-    )
+    return hasattr(value, "obs_names") or is_rectangular(value)
+
+
+def is_rectangular(value: Any) -> bool:
+    """Whether it is a matrix of numbers that can be neither an adjacency nor a list of edges."""
+    if isinstance(value, pd.DataFrame):
+        is_matrix = all(map(pd.api.types.is_numeric_dtype, value.dtypes)) and not titled_columns(
+            [*map(str, value.columns)]
+        )
+    else:
+        is_matrix = isinstance(value, np.ndarray | torch.Tensor) or scipy.sparse.issparse(value)
+    least = 0 if scipy.sparse.issparse(value) else MAX_EDGE_COLUMNS
+    return is_matrix and value.ndim == 2 and value.shape[0] != value.shape[1] and min(value.shape) > least
 
 
 def _read(path: Path) -> Any:

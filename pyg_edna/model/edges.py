@@ -10,6 +10,7 @@ from pyg_edna.data.overlay import images
 from pyg_edna.model.evidence import Evidence
 from pyg_edna.model.twins import Classes
 from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Csr, kernels
 from pyg_edna.sparse.segments import segment_sum
 
 
@@ -21,13 +22,14 @@ class Coupling(NamedTuple):
         discount: A message over an edge in ``t`` triangles repeats others, and weighs ``(1 + t)^-discount``.
         survival: The chance ``[pairs, kinds]`` that a source edge is also a target edge.
         affinity: How much likelier than chance a surviving edge of each kind is to be of each kind.
+            With relations it is sparse: the chance of each of the target's kinds, after that of any link.
         explained: The share of the target's edges that are source edges.
     """
 
     inverse_temperature: Tensor
     discount: Tensor
     survival: Tensor
-    affinity: Tensor
+    affinity: Tensor | Csr
     explained: Tensor
 
 
@@ -73,6 +75,9 @@ class EdgeTerm(torch.nn.Module):
             explained = (overall[:, 0] * source.total(leaders.mass * source.degree) / target.volume).clamp(
                 max=1
             )
+        affinity: Tensor | Csr = changes / frequency
+        if evidence.relations:
+            survival, affinity = _translation(evidence, leaders, overall)
         exactness = explained * overall[:, 0] ** 2
         first, inexact, exact = self.inverse_temperature
         last = inexact + (exact - inexact) * exactness
@@ -81,7 +86,7 @@ class EdgeTerm(torch.nn.Module):
             last.lerp(torch.where(is_faint, (inexact + exact) / 2, first), 1 - progress),
             1 + (discount - 1) * progress,
             survival.clamp(SETTINGS.tolerance, 1 - SETTINGS.tolerance),  # no single edge may rule a pair out
-            changes / frequency,
+            affinity,
             explained,
         )
 
@@ -127,6 +132,20 @@ def _counts(evidence: Evidence, leaders: Leaders) -> tuple[Tensor, Tensor, Tenso
         segment_sum(weight[kept], cell[kept], math.prod(shape)).view(shape),
         segment_sum(weight[kept], change, num_kinds**2).view(num_kinds, num_kinds),
     )
+
+
+def _translation(evidence: Evidence, leaders: Leaders | None, overall: Tensor) -> tuple[Tensor, Csr]:
+    """Each relation's survival, and its likeliest counterparts. What is not yet known goes to any link."""
+    relations = evidence.relations
+    assert relations is not None
+    partner, belief = (evidence.rows * 0, evidence.source.degree * 0) if leaders is None else leaders[:2]
+    seen, survived, changes = relations.counts(evidence.source, evidence.target, partner, belief)
+    changes = kernels.largest(changes, SETTINGS.width // 2)
+    known = changes.scaled(1 / (survived + SETTINGS.new_relation)[changes.row])
+    anywhere = Csr.from_sorted(
+        rows := torch.arange(len(seen), device=seen.device), 0 * rows, 1 - known.sum(), (len(seen), 1)
+    )
+    return smoothed(survived, seen, overall), anywhere.beside(known)
 
 
 def _parameter(value: float | list[float]) -> torch.nn.Parameter:

@@ -12,6 +12,7 @@ from pyg_edna.data import Problem, Random
 from pyg_edna.model.edge_kinds import EdgeKinds
 from pyg_edna.model.potential import Coordinates, Potential
 from pyg_edna.model.refinement import look_alikes
+from pyg_edna.model.relations import Arcs, Relations, has_relations
 from pyg_edna.model.twins import Classes
 from pyg_edna.model.wiring import Wiring
 from pyg_edna.runtime.threads import share
@@ -37,6 +38,7 @@ class Evidence:
         pinned: The source classes whose partner is known for certain.
         colours: A hash of each class's group and of what the user's inputs say about it.
         symmetry: How many nodes of its own graph each class cannot be told from, itself included.
+        relations: The typed edges, if their types have to be translated.
     """
 
     problem: Problem
@@ -49,6 +51,7 @@ class Evidence:
     pinned: Tensor
     colours: Groups
     symmetry: Groups
+    relations: Relations | None = None
     _joined: dict[tuple[str, ...], Coordinates] = field(default_factory=dict, init=False)
     _summed: dict[tuple[Csr, ...], Csr] = field(default_factory=dict)  # outlives a change of the weights
 
@@ -62,15 +65,19 @@ class Evidence:
             (problem.source, problem.target),
             [Random(random.seed(), random.device) for _ in colours],
         )
-        left, right = sides = share(Classes.of, graphs, (kinds.source, kinds.target), colours, streams)
+        is_relational = has_relations(problem)
+        left, right = sides = share(
+            Classes.of, graphs, (kinds.source, kinds.target), colours, streams, [is_relational] * 2
+        )
         colours = [colour[side.first] for side, colour in zip(sides, colours, strict=True)]
         symmetry = share(look_alikes, sides, colours)
+        relations = Relations(*map(Arcs.of, graphs, sides)) if is_relational else None
         return cls(
-            problem, left, right, kinds, Wiring.of(left, right, len(kinds.likeness)),
+            problem, left, right, kinds, Wiring.of(left, right, len(kinds.likeness), relations),
             {name: replace(each, data=_merged(each.data, left, right)) for name, each in potentials.items()},
             (groups[0][left.first], groups[1][right.first]),
             torch.isin(left.first, problem.anchors[0]),
-            (colours[0], colours[1]), (symmetry[0], symmetry[1]),
+            (colours[0], colours[1]), (symmetry[0], symmetry[1]), relations,
         )  # fmt: skip
 
     @classmethod

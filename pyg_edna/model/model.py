@@ -13,7 +13,7 @@ from pyg_edna.model.edges import EdgeTerm
 from pyg_edna.model.evidence import Evidence
 from pyg_edna.model.potential import Potential
 from pyg_edna.model.score import Score
-from pyg_edna.model.terms import Features, NodeTerm, Prior, Structure, even_odds
+from pyg_edna.model.terms import Features, NodeTerm, Positions, Prior, Structure, even_odds
 from pyg_edna.model.terms.constraints import barriers
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr
@@ -23,7 +23,7 @@ class Model(torch.nn.Module):
     """The log-likelihood of a matching: named node terms, an edge term, and the cost of no partner.
 
     Args:
-        terms: Node terms by name, beside or in place of ``structure``, ``features`` and ``prior``.
+        terms: Node terms by name, beside or in place of ``structure``, ``features``, ``prior`` and ``positions``.
     """
 
     evidence: Evidence
@@ -31,7 +31,8 @@ class Model(torch.nn.Module):
     def __init__(self, **terms: NodeTerm) -> None:
         super().__init__()
         self.terms = torch.nn.ModuleDict(
-            {"structure": Structure(), "features": Features(), "prior": Prior()} | terms
+            {"structure": Structure(), "features": Features(), "prior": Prior(), "positions": Positions()}
+            | terms
         )
         self.edges = EdgeTerm()
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pyg_edna.baselines.signature import triangles
 from pyg_edna.data import Graph, Random
-from pyg_edna.sparse import Csr
+from pyg_edna.sparse import Csr, kernels
 from pyg_edna.sparse.segments import offsets, scramble, segment_sum
 
 CACHED_NODES = 2**15  # beyond this, neighbours need nearby numbers to find each other in the cache
@@ -41,8 +41,12 @@ class Classes:
     num_pairs: int
 
     @classmethod
-    def of(cls, graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Classes:
-        links, n, key = graph.links, graph.num_nodes, twin_keys(graph, kind, colour, random)
+    def of(
+        cls, graph: Graph, kind: Tensor, colour: Tensor, random: Random, by_relations: bool = False
+    ) -> Classes:
+        links, n = graph.links, graph.num_nodes
+        # The kinds leave relations out.
+        key = twin_keys(graph, kind + link_types(graph) if by_relations else kind, colour, random)
         shuffle = random.permutation(n)
         members = shuffle[key[shuffle].argsort(stable=True)]
         if n > CACHED_NODES:
@@ -123,12 +127,19 @@ class Classes:
         return (self.adj @ per_node) / self.degree.clamp(min=1)
 
 
+def link_types(graph: Graph) -> Tensor:
+    """For each of the ``links``, a hash of the types of its edges in either direction."""
+    assert graph.edge_type is not None
+    types, links = graph.adj.with_value(graph.edge_type), graph.links
+    return scramble(kernels.lookup(types, links.row, links.col)) + kernels.lookup(types, links.col, links.row)
+
+
 def twin_keys(graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Tensor:
     """A hash that twins share: they have the same ``colour`` and neighbours, apart from each other."""
     links, name = graph.links, random.integers(2**62, graph.num_nodes)
     apart = links.with_value(scramble(name[links.col] + kind)).sum() + scramble(colour + random.seed())
     # Adjacent twins agree once each counts itself as its own neighbour, by its commonest kind of edge.
-    commonest = kind.bincount(minlength=1).argmax()
+    commonest = kind[:: 1 + len(kind) // CACHED_NODES].mode().values if len(kind) else 0
     _, place, counts = apart.unique(return_inverse=True, return_counts=True)
     return apart.where(counts[place] > 1, apart + scramble(name + commonest))
 

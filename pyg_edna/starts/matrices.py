@@ -75,8 +75,9 @@ def _strongest(graph: Graph, weight: Tensor, pairs: Tensor) -> Graph:
     ranks = torch.stack([_stronger(weight, end) for end in (adj.row, adj.col)])
     is_thinned = pairs[graph.batch[adj.row]]
     is_kept = ~is_thinned | (ranks.amin(0) < SETTINGS.width)
-    adj = adj.with_value(adj.value.where(~is_thinned, -ranks.sum(0).double())).keep(is_kept)
-    return replace(graph, adj=adj, edge_type=None if graph.edge_type is None else graph.edge_type[is_kept])
+    return replace(
+        graph, adj=adj.with_value(adj.value.where(~is_thinned, -ranks.sum(0).double()))
+    ).with_edges(is_kept)
 
 
 def _stronger(weight: Tensor, node: Tensor) -> Tensor:

@@ -10,19 +10,20 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_edna.aligners.base import Aligner, Progress
+from pyg_edna.aligners.base import OPTIONAL, Aligner, Progress
 from pyg_edna.aligners.edna import anchors
 from pyg_edna.aligners.edna.evolve import Evolution
 from pyg_edna.aligners.edna.heat import Heat
 from pyg_edna.aligners.edna.listed import is_prior_led, within_prior
 from pyg_edna.aligners.edna.screen import patterns, useless_inputs
 from pyg_edna.aligners.edna.search import Search
+from pyg_edna.aligners.edna.training import Loss, encoded, evaluating, unrolled_loss
 from pyg_edna.aligners.soft.paralogues import with_paralogues
 from pyg_edna.aligners.soft.population import align_samples
 from pyg_edna.baselines import BASELINES, Baseline, Signature
 from pyg_edna.confidence.assess import audit
 from pyg_edna.confidence.chance import stands_alone
-from pyg_edna.data import Problem, Random, Solution
+from pyg_edna.data import PairData, Problem, Random, Solution
 from pyg_edna.data.checks import check_choice, check_count, check_share
 from pyg_edna.inference import compete
 from pyg_edna.inference.matching import match_classes, node_candidates
@@ -64,6 +65,8 @@ class EDNA(Aligner):
             ``(1 − alpha) / alpha`` times. By default the weight is fitted to each pair.
         one_to_one: If false, many nodes may share a target. The graphs are then samples of one population,
             or with a prior, networks with paralogues.
+        encoder: A module from ``x`` and ``edge_index``, and ``edge_attr`` if it takes one, to embeddings.
+            They stand in for ``x``, and :meth:`loss` trains them.
     """
 
     evolved: Tensor
@@ -83,6 +86,7 @@ class EDNA(Aligner):
         model: Model | None = None,
         alpha: float | None = None,
         one_to_one: bool = True,
+        encoder: torch.nn.Module | None = None,
     ) -> None:
         super().__init__()
         if not isinstance(baseline, Baseline | Aligner):
@@ -108,7 +112,9 @@ class EDNA(Aligner):
             raise ValueError("soft_anchors needs the consensus stage, which is what corrects them")
         if alpha is not None and not 0 < alpha < 1:
             raise ValueError(f"alpha must be strictly between 0 and 1, got {alpha!r}")
-        self.baseline, self.alpha = baseline, alpha
+        if encoder is not None and not (consensus and one_to_one and isinstance(baseline, Signature)):
+            raise ValueError("encoder takes the place of the baseline, and needs the one-to-one consensus")
+        self.baseline, self.alpha, self.encoder = baseline, alpha, encoder
         own = baseline if isinstance(baseline, Baseline) and not consensus else None
         self.model = model or Model(structure=Structure(own))
         self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
@@ -150,16 +156,55 @@ class EDNA(Aligner):
             "forbidden",
             "allowed",
         }
+        edges_and_nodes |= OPTIONAL if self.one_to_one else set()
         inputs = {"anchors", "prior", "start"} | (edges_and_nodes if self.consensus else set())
         return inputs & self.baseline.uses - {"start"} if isinstance(self.baseline, Aligner) else inputs
 
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         if not self.one_to_one:
             return self._soft(problem, random, progress)
+        if self.encoder is not None:
+            with evaluating(self.encoder):
+                problem = encoded(problem, self.encoder)
         problem = self._with_baseline(problem, random, progress)
         if not self.consensus:
             return self._rerank(problem, random, progress)
         return self._screened(thinned(problem), random, progress)
+
+    def loss(self, batch: PairData) -> Tensor:
+        """The cross-entropy of the true pairs over a few steps of inference, for any optimiser.
+
+        It is differentiable in the encoder, τ and the model's weights. A source node without a true pair is
+        left out, unless the source's mask ``no_partner`` marks it as having none.
+        """
+        if not isinstance(batch, PairData):
+            raise TypeError(f"loss needs a PairData or a batch of them, got {type(batch).__name__}")
+        if not (self.consensus and self.one_to_one):
+            raise ValueError("loss trains the one-to-one consensus, which this aligner does not run")
+        problem = Problem.build(batch)
+        is_alone = batch.get("source_no_partner", problem.source.batch < 0).bool()
+        if batch.truth is None and not is_alone.any():
+            raise ValueError("the batch has no truth to learn from: pass truth= to PairData.from_graphs")
+        random = Random(0, problem.device)
+        problem = problem if self.encoder is None else encoded(problem, self.encoder)
+        with torch.autocast(problem.device.type, enabled=False):
+            model = self.model(problem := thinned(problem), random, self.soft_anchors, self.alpha)
+            evidence = model.evidence
+            with torch.no_grad():
+                pairs = self._anchors(problem, evidence, evidence.candidates(self.num_candidates), random)
+            if self.diffusion is not None and pairs.numel():
+                heat = Heat(self.diffusion, evidence, pairs, self.channels, random).diffuse(
+                    self.diffusion.tau.to(evidence.source.degree)
+                )
+                weight = self.model.get_parameter("terms.structure.weight").to(heat[0])
+                evidence = evidence.including({"heat": Potential(heat, weight, first=0.5, last=0.0)})
+            loss = unrolled_loss(model.given(evidence), batch.truth_index, is_alone, random)
+        # Every parameter takes part, whichever inputs a batch has, or distributed training would wait for it.
+        return loss + sum(0 * own.sum().to(loss) for own in self.parameters())
+
+    def loss_module(self) -> torch.nn.Module:
+        """A module whose ``forward`` is :meth:`loss`, to wrap in ``DistributedDataParallel``."""
+        return Loss(self)
 
     @torch.no_grad()
     def fit(self, pairs: Iterable[Data], seed: int = 0) -> list[dict[str, Any]]:

@@ -3,16 +3,13 @@
 Between two species most nodes have no partner, and edges would pair them all up, no better than at random.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from pyg_edna.confidence.chance import stands_alone
 from pyg_edna.data import Problem, Solution
 from pyg_edna.data.constraints import Constraints
-from pyg_edna.inference import Run
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import kernels
 from pyg_edna.sparse.segments import segment_mean

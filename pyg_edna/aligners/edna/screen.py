@@ -20,8 +20,8 @@ from pyg_edna.model.fit import refit
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse.segments import segment_mean
 
-EDGE_INPUTS = ("edge_weight", "edge_type", "directed edges")
-POTENTIALS = {"x": "features: x", "start": "features: start", "prior": "prior"}
+EDGE_INPUTS = ("edge_weight", "edge_type", "edge_attr", "directed edges")
+POTENTIALS = {"x": "features: x", "start": "features: start", "prior": "prior", "pos": "positions"}
 
 Masks = dict[str, Tensor]
 
@@ -49,12 +49,14 @@ def useless_inputs(
     # A pair of few nodes can refute nothing, so its user is trusted.
     is_large = torch.minimum(problem.source.sizes, problem.target.sizes) > 2 * SETTINGS.width
     doubtful, is_decisive = Masks(), Masks()
-    for name in [*EDGE_INPUTS, *problem.vectors(), "prior"]:
-        if not (doubt := given[name] & is_large & (name not in trusted)).any():
+    for name in [*EDGE_INPUTS, *problem.vectors(), "prior", "pos"]:
+        # Relations are weighed one by one, and those that say nothing get no say.
+        is_trusted = name in trusted or (evidence.relations is not None and name in EDGE_INPUTS)
+        if not (doubt := given[name] & is_large & (not is_trusted)).any():
             continue
         is_decisive[name] = _gain(evidence, name, first.matching, random) > problem.source.sizes / 2
         doubt &= ~(is_decisive[name] & (SETTINGS.luck * first.score.presence > first.score.choices))
-        if name not in EDGE_INPUTS and doubt.any():
+        if name not in (*EDGE_INPUTS, "pos") and doubt.any():
             doubt &= ~stands_alone(problem, name)
         doubtful |= {name: doubt} if doubt.any() else {}
 

@@ -2,7 +2,8 @@
 
 from pyg_edna.model.terms.base import NodeTerm, even_odds
 from pyg_edna.model.terms.features import Features
+from pyg_edna.model.terms.positions import Positions
 from pyg_edna.model.terms.prior import Prior
 from pyg_edna.model.terms.structure import Structure
 
-__all__ = ["Features", "NodeTerm", "Prior", "Structure", "even_odds"]
+__all__ = ["Features", "NodeTerm", "Positions", "Prior", "Structure", "even_odds"]

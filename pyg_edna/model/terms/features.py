@@ -52,7 +52,7 @@ class Features(NodeTerm):
                 )
                 last = SETTINGS.redundancy if view == "nearby" else 1.0
                 potentials[view] = Potential((source, target), self.weight, last=last)
-        if (close := nearest_by_angle(problem, x)) is not None:
+        if (close := nearest_by_angle(problem, x.detach())) is not None:
             potentials["nearest"] = Potential(close, self.weight)
         return potentials
 

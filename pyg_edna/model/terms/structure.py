@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 
 from pyg_edna.baselines import Baseline, Signature
-from pyg_edna.baselines.signature import neighbor_mean, relative_log
+from pyg_edna.baselines.signature import graph_mean, neighbor_mean, relative_log
 from pyg_edna.data import Graph, Problem, Random
 from pyg_edna.model.edge_kinds import EdgeKinds
 from pyg_edna.model.potential import Potential
 from pyg_edna.model.terms.base import NodeTerm
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr
-from pyg_edna.sparse.segments import quantiles
+from pyg_edna.sparse.segments import quantiles, segment_mean
 
 
 class Structure(NodeTerm):
@@ -33,7 +33,19 @@ class Structure(NodeTerm):
                 _profile(problem.target, kinds.target, axes),
             )
             views["edge kinds"] = Potential(profiles, self.weight, last=left)
+        if problem.source.edge_attr is not None:
+            means = _attribute_means(problem.source), _attribute_means(problem.target)
+            views["edge attributes"] = Potential(means, self.weight, last=left)
         return views
+
+
+def _attribute_means(graph: Graph) -> Tensor:
+    """Over each node's edges out and in, standard within its graph."""
+    assert graph.edge_attr is not None
+    values, ends = graph.edge_attr[:, : SETTINGS.feature_dims].float(), (graph.adj.row, graph.adj.col)
+    means = torch.cat([segment_mean(values, end, graph.num_nodes) for end in ends], dim=1)
+    means = means - graph_mean(graph, means)
+    return means / (graph_mean(graph, means.square()) * means.size(1) ** 0.5).sqrt().clamp(min=1e-6)
 
 
 def _profile(graph: Graph, kind: Tensor, axes: Tensor) -> Tensor:

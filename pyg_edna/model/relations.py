@@ -1,0 +1,97 @@
+"""Relations whose names or ids differ between the graphs. Which is which is learnt from the matches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pyg_edna.data import Graph, Problem
+from pyg_edna.data.overlay import images
+from pyg_edna.model.twins import Classes, link_types
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Csr, kernels
+from pyg_edna.sparse.segments import segment_sum, shared_ids
+
+
+def has_relations(problem: Problem) -> bool:
+    """Whether the edge types are too many for a table of kinds, or too unlike in frequency to be the same."""
+    source, target = problem.source, problem.target
+    if (
+        source.triples is None
+        or target.triples is None
+        or source.edge_type is None
+        or target.edge_type is None
+    ):
+        return False
+    if len(torch.cat([link_types(source), link_types(target)]).unique()) > SETTINGS.max_types:
+        return True
+    if min(source.triples.size(1), target.triples.size(1)) < SETTINGS.sample * problem.num_pairs:
+        return False
+    ids = shared_ids(source.triples[2], target.triples[2])
+    left, right = (own.bincount(minlength=int(torch.cat(ids).max()) + 1) / len(own) for own in ids)
+    return bool(
+        left.minimum(right).sum() < SETTINGS.agreement * left.sort().values.minimum(right.sort().values).sum()
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Arcs:
+    """Each triple from both of its ends, between classes of twins.
+
+    Attributes:
+        link: The entry of the classes' adjacency that each lies on, in order.
+        kind: Twice the place of its relation in ``names``, plus one if it is seen from its tail.
+        share: One over the number of arcs on its link.
+    """
+
+    link: Tensor
+    kind: Tensor
+    share: Tensor
+    names: Tensor
+
+    @classmethod
+    def of(cls, graph: Graph, side: Classes) -> Arcs:
+        assert graph.triples is not None
+        (head, tail), (names, relation) = (
+            side.of_node[graph.triples[:2]],
+            graph.triples[2].unique(return_inverse=True),
+        )
+        # Each pair of a batch has its own vocabulary.
+        used, relation = (side.batch[head] * len(names) + relation).unique(return_inverse=True)
+        names = names[used % max(len(names), 1)]
+        link, width = (
+            kernels.find(side.adj, torch.cat([head, tail]), torch.cat([tail, head])),
+            2 * max(len(names), 1),
+        )
+        key = (link * width + torch.cat([2 * relation, 2 * relation + 1])).unique()
+        link = key // width
+        return cls(link, key % width, 1 / link.bincount()[link].float(), names)
+
+    @property
+    def num_kinds(self) -> int:
+        return 2 * max(len(self.names), 1)
+
+    def by_link(self, num_links: int) -> Csr:
+        return Csr.from_sorted(self.link, self.kind, self.share, (num_links, self.num_kinds))
+
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    source: Arcs
+    target: Arcs
+
+    def counts(
+        self, source: Classes, target: Classes, partner: Tensor, belief: Tensor
+    ) -> tuple[Tensor, Tensor, Csr]:
+        """If those partners are right: each kind's arcs seen and survived, and how often it fell on each other."""
+        arcs, adj = self.source, source.adj
+        image = images(adj.row, adj.col, partner, target.adj)
+        weight = belief[adj.row] * belief[adj.col] * adj.value * source.size[adj.row]
+        weight = (weight * ((partner[adj.row] != partner[adj.col]) | (image >= 0)))[arcs.link]
+        kept = ((image[arcs.link] >= 0) & (weight > SETTINGS.min_belief)).nonzero()[:, 0]
+        fallen = self.target.by_link(len(target.adj.col)).take(image[arcs.link[kept]])
+        own, shape = kept[fallen.row], (arcs.num_kinds, self.target.num_kinds)
+        changes = Csr.from_entries(arcs.kind[own], fallen.col, weight[own] * fallen.value, shape)
+        return segment_sum(weight, arcs.kind, shape[0]), changes.sum(), changes
