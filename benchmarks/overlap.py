@@ -49,7 +49,7 @@ def piece(seed):
 
 
 def across_species(name, annotation):
-    """For the prior alone and for EDNA: the matched pairs that have a prior score, and their annotations."""
+    """For the prior alone and for EDNA: all matched pairs, and their annotations."""
     graphs = [io.read_graph(find(f"pairs/{name}/{side}"), header=False) for side in ("source", "target")]
     with warnings.catch_warnings(action="ignore"):  # some scores name proteins without an interaction
         prior = io.read_prior(find(f"pairs/{name}/prior"), *graphs)
@@ -61,11 +61,9 @@ def across_species(name, annotation):
 
     scores = Csr.from_entries(*prior.indices(), prior.values(), tuple(prior.shape))
     matchings = {"prior alone": match(Candidates.from_csr(scores, 256), Random(0))}
-    matchings["EDNA"] = align(PairData.from_graphs(*map(bare, graphs), prior=prior)).matching
-    listed = set(map(tuple, prior.indices().T.tolist()))
-    for method, matching in matchings.items():
-        scored = torch.tensor([j if (i, j) in listed else -1 for i, j in enumerate(matching.tolist())])
-        kept = scored if annotation == "go" else matching
+    pair = PairData.from_graphs(*map(bare, graphs), prior=prior)
+    matchings |= {"EDNA": align(pair).matching, "EDNA, soft": align(pair, one_to_one=False).matching}
+    for method, kept in matchings.items():
         sets = [
             (terms[0][i], terms[1][j])
             for i, j in enumerate(kept.tolist())

@@ -96,7 +96,9 @@ def align(
     if isinstance(source, HeteroData):
         refuse(["attributes"] * bool(attributes), "a HeteroData")
         typed = Typed((source, target))
-        known = {name: typed.pairs(given, name) for name, given in (pairs | {"anchors": anchors}).items()}
+        known: dict[str, Any] = {
+            name: typed.pairs(given, name) for name, given in (pairs | {"anchors": anchors}).items()
+        }
         return typed.split(
             align(typed.flat(0), typed.flat(1), prior=typed.prior(prior), method=aligner, **options | known)
         )

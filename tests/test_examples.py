@@ -29,6 +29,11 @@ def test_training_through_the_diffusion_beats_either_part():
     assert scores.pop("encoder through diffusion") > max(scores.values()) + 0.05
 
 
+def test_training_through_the_aligner_helps_on_unseen_pairs():
+    scores = results("train_keypoints.py")
+    assert scores["after"] > scores["before"] + 0.1
+
+
 def test_diffusion_helps_node_classification():
     scores = results("classify_nodes.py")
     assert scores["MLP and diffusion"] > scores["MLP alone"] + 0.2

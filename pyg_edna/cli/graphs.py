@@ -38,9 +38,7 @@ class GraphFiles:
             graphs = self._samples()
         elif self.triples:
             if self.columns or self.target_columns or self.type_column:
-                raise ValueError(
-                    "--triples sets the columns: for another order, give --columns, --type-column and --directed"
-                )
+                raise ValueError("--triples sets the columns: otherwise use --columns and --type-column")
             graphs = replace(
                 self, columns="1,3", type_column="2", directed=self.directed is not False
             )._networks()

@@ -3,7 +3,6 @@
 from copy import copy
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.transforms import FaceToEdge
@@ -11,7 +10,7 @@ from torch_geometric.utils import is_sparse, to_edge_index
 
 from pyg_edna.data.checks import check_finite, check_integers, check_tensor
 
-READ = ("edge_attr", "pos", "edge_index", "edge_weight", "edge_type", "x", "node_type")
+READ = ("edge_index", "edge_weight", "edge_type", "x", "node_type")
 NOTES = (
     "num_nodes",
     "batch",
@@ -22,7 +21,7 @@ NOTES = (
     "node_type_names",
     "edge_type_names",
     "edges_from",
-    "paired",
+    "roles",
     "no_partner",
 )
 
@@ -90,38 +89,6 @@ def in_agreement(source: Data, target: Data) -> tuple[Data, Data]:
     return graphs
 
 
-def with_shared_extras(source: Data, target: Data) -> tuple[Data, Data]:
-    """The graphs with ``pos`` and ``edge_attr`` marked as ``paired``, or renamed where they do not compare.
-
-    Integer attributes of edges are types. So are the elements and bonds of ``from_smiles``.
-    """
-    graphs = copy(source), copy(target)
-    is_molecule = all(
-        "smiles" in g and isinstance(g.x, Tensor) and g.x.dim() == 2 and not g.x.is_floating_point()
-        for g in graphs
-    )
-    for key, count in ("pos", "num_nodes"), ("edge_attr", "num_edges"):
-        values = [graph.get(key) for graph in graphs]
-        is_shared = all(
-            isinstance(v, Tensor) and v.dim() in (1, 2) and len(v) == getattr(g, count)
-            for v, g in zip(values, graphs, strict=True)
-        )
-        if not (is_shared and values[0].shape[1:] == values[1].shape[1:] and all(map(Tensor.numel, values))):
-            for graph in (graph for graph in graphs if key in graph):
-                graph[f"unordered_{key}"] = graph.pop(key)
-    if "edge_attr" in graphs[0] and "edge_type" not in source and "edge_type" not in target:
-        rows = torch.cat([graph.edge_attr.reshape(graph.num_edges, -1) for graph in graphs])
-        if not rows.is_floating_point() or ((rows == 0) | (rows == 1)).all():
-            types = (rows[:, :1] if is_molecule else rows).unique(dim=0, return_inverse=True)[1]
-            for graph, own in zip(graphs, types.split([graph.num_edges for graph in graphs]), strict=True):
-                graph.edge_type, graph.edge_attr = own, None
-    for graph in graphs:
-        graph.paired = True
-        if is_molecule and "node_type" not in graph:
-            graph.node_type = graph.x[:, 0]
-    return graphs
-
-
 def paired_columns(name: str, source: Any, target: Any) -> Any:
     """``target`` with its columns in the order of ``source``'s, if both were read from files."""
     if not (hasattr(source, "titles") and hasattr(target, "titles")):
@@ -149,7 +116,8 @@ def paired_columns(name: str, source: Any, target: Any) -> Any:
 
 def unread(data: Data) -> list[str]:
     """The attributes that no aligner reads."""
-    keys = (key for key in data.keys() if key not in READ + NOTES)  # noqa: SIM118, as Data iterates over items
+    known = {*READ, *NOTES, *data.get("roles", ())}
+    keys = (key for key in data.keys() if key not in known)  # noqa: SIM118, as Data iterates over items
     return sorted(key.removeprefix("unordered_") for key in keys if not key.startswith("moana_"))
 
 

@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 
 from pyg_edna.data.checks import check_finite, check_index, check_integers, check_length
 from pyg_edna.data.conventions import with_edge_index
+from pyg_edna.data.extras import extra
 from pyg_edna.sparse import kernels
 from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.segments import scramble, segment_mean, segment_sum
@@ -61,7 +62,7 @@ class Graph:
             adj = Csr.from_entries(row, col, weight.detach()[proper].double(), (n, n))
 
         triples = edge_attr = None
-        if (value := data.get("edge_attr")) is not None and "paired" in data and len(proper):
+        if (value := extra(data, "edge_attr")) is not None:
             value = node_vectors(f"{name}.edge_attr", value, len(proper), "edge")[proper]
             edge_attr = segment_mean(value, kernels.find(adj, row, col), len(adj.col))
         if (edge_type := data.get("edge_type")) is not None:
@@ -73,7 +74,7 @@ class Graph:
             label = f"{name}.node_type"
             node_type = check_length(label, check_integers(label, node_type), n, "node")
         x = None if data.x is None else node_vectors(f"{name}.x", data.x, n)
-        pos = None if data.pos is None or "paired" not in data else node_vectors(f"{name}.pos", data.pos, n)
+        pos = None if extra(data, "pos") is None else node_vectors(f"{name}.pos", data.pos, n)
 
         batch = row.new_zeros(n) if data.batch is None else _batch(f"{name}.batch", data.batch, adj)
         return cls(adj, batch, weight is not None, edge_type, x, node_type, data, triples, edge_attr, pos)

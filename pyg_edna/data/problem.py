@@ -13,7 +13,8 @@ from torch_geometric.data import Data
 from pyg_edna.data.alignment import Alignment
 from pyg_edna.data.checks import check_index, check_pairs, check_prior
 from pyg_edna.data.constraints import Constraints
-from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_index, with_shared_extras
+from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_index
+from pyg_edna.data.extras import with_extras
 from pyg_edna.data.graph import Graph, node_vectors
 from pyg_edna.data.pair import PairData
 from pyg_edna.sparse.csr import Csr
@@ -60,7 +61,7 @@ class Problem:
             anchors, prior = (own if given is None else given for given, own in twice)
             source, target = source.source, source.target
         source, target = in_agreement(with_edge_index(source, "source"), with_edge_index(target, "target"))
-        source, target = with_shared_extras(source, target)
+        source, target = with_extras(source, target)
         left, right = Graph.from_data(source, "source"), Graph.from_data(target, "target")
         _check_comparable(left, right)
         shape, device = (left.num_nodes, right.num_nodes), left.batch.device

@@ -150,17 +150,18 @@ class Typed:
         return pairs + pairs.new_tensor([[self.spans(side)[kind].start] for side in (0, 1)])
 
     def _padded(self, side: int, key: str, kinds: list[Any], sizes: list[int], unit: str) -> Tensor | None:
-        """The types' values below each other at one width. A type that lacks them on either side has zeros."""
+        """The types' values below each other at one width, with zeros where either side lacks them."""
         values = {}
         for kind, size in zip(kinds, sizes, strict=True):
             both = [
                 graph[kind].get(key) if kind in graph.node_types + graph.edge_types else None
                 for graph in self.graphs
             ]
-            if both[0] is not None and both[1] is not None and min(map(len, both)):
+            if both[0] is not None and both[1] is not None and len(both[0]) and len(both[1]):
                 if both[0].shape[1:] != both[1].shape[1:]:
                     raise ValueError(
-                        f"{key} of {kind!r} has the shape {list(both[0].shape)} in the source but {list(both[1].shape)} in the target"
+                        f"{key} of {kind!r} has the shape {list(both[0].shape)} in the source "
+                        f"but {list(both[1].shape)} in the target"
                     )
                 values[kind] = node_vectors(f"{key} of {kind!r}", both[side], size, unit).float()
         if not values:

@@ -38,7 +38,7 @@ def _ranks(graph: Graph) -> Tensor:
 
 
 def _codebook(graphs: tuple[Graph, Graph]) -> tuple[Tensor, Tensor]:
-    """k-means on the attributes and the weight, standard within each graph, with the spread that ranks have."""
+    """k-means on the attributes and the weight, each scaled within its graph to the spread of ranks."""
     parts = []
     for graph in graphs:
         assert graph.edge_attr is not None

@@ -123,7 +123,7 @@ class Evidence:
 
     @property
     def eagerness(self) -> Tensor:
-        """Log-odds that each source has a partner at all, which the node terms' sum over targets would cancel.
+        """Log-odds that each source has a partner, which the node terms' sum over targets would cancel.
 
         With ``alpha``, a source whose best target has a better suitor gives way to that one.
         """

@@ -23,7 +23,8 @@ class Model(torch.nn.Module):
     """The log-likelihood of a matching: named node terms, an edge term, and the cost of no partner.
 
     Args:
-        terms: Node terms by name, beside or in place of ``structure``, ``features``, ``prior`` and ``positions``.
+        terms: Node terms by name, beside or in place of ``structure``, ``features``, ``prior``
+            and ``positions``.
     """
 
     evidence: Evidence

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from pyg_edna.data import Graph, Problem
+from pyg_edna.data import Graph, Problem, Random
 from pyg_edna.data.overlay import images
+from pyg_edna.model.potential import Coordinates
 from pyg_edna.model.twins import Classes, link_types
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr, kernels
@@ -85,7 +87,7 @@ class Relations:
     def counts(
         self, source: Classes, target: Classes, partner: Tensor, belief: Tensor
     ) -> tuple[Tensor, Tensor, Csr]:
-        """If those partners are right: each kind's arcs seen and survived, and how often it fell on each other."""
+        """If those partners are right: each kind's arcs seen and survived, and what they fell on."""
         arcs, adj = self.source, source.adj
         image = images(adj.row, adj.col, partner, target.adj)
         weight = belief[adj.row] * belief[adj.col] * adj.value * source.size[adj.row]
@@ -95,3 +97,21 @@ class Relations:
         own, shape = kept[fallen.row], (arcs.num_kinds, self.target.num_kinds)
         changes = Csr.from_entries(arcs.kind[own], fallen.col, weight[own] * fallen.value, shape)
         return segment_sum(weight, arcs.kind, shape[0]), changes.sum(), changes
+
+    def profiles(
+        self, source: Classes, target: Classes, partner: Tensor, belief: Tensor, random: Random
+    ) -> Coordinates:
+        """The relations that each node has, in the target's vocabulary. They count even where no neighbour is matched."""
+        _, survived, changes = self.counts(source, target, partner, belief)
+        rarity = (
+            len(target) / self.target.kind.bincount(minlength=self.target.num_kinds).clamp(min=1)
+        ).log1p()
+        words = rarity[:, None] * random.normal(self.target.num_kinds, SETTINGS.feature_dims)
+        translated = changes.scaled(1 / (survived + SETTINGS.new_relation)[changes.row]) @ words
+        left, right = (
+            normalize(
+                Csr.indicator(side.adj.row[arcs.link], arcs.kind, (len(side), arcs.num_kinds)) @ vectors
+            )
+            for side, arcs, vectors in ((source, self.source, translated), (target, self.target, words))
+        )
+        return left, right

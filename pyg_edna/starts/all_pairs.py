@@ -20,6 +20,7 @@ from pyg_edna.sparse.kernels.jit import compiled, run_rows
 from pyg_edna.starts.base import Proposal
 from pyg_edna.starts.sinkhorn import certainty, hinted, likely, sinkhorn
 
+GROWTH = 1.1  # of the certainty in a sweep; where the start succeeds it is over a fifth
 ONE, TINY, HUGE = np.float32(1), np.float32(1e-9), np.float32(1e5)  # the bounds keep sums exact enough
 
 
@@ -47,7 +48,7 @@ def _propagated(pair: DensePair) -> Tensor:
         run_rows(_sweep, n, 10 * cavity.numel(), *graphs, table, beliefs, cavity, bids, new, total)
         beliefs, cavity, new = sinkhorn(total.add_(logit)), new, cavity
         # Once enough is known the main step is cheaper, and beliefs that stop growing lead nowhere.
-        if not before < (before := certainty(beliefs)) < 1 - SETTINGS.agreement:
+        if not GROWTH * before < (before := certainty(beliefs)) < 1 - SETTINGS.agreement:
             break
     return likely(beliefs).to(source.col.device)
 

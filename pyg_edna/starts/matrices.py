@@ -28,7 +28,8 @@ def thinned(problem: Problem) -> Problem:
         return problem
     weights, groups, hints = [graph.adj.value.clone() for graph in graphs], node_groups(problem), []
     firsts = [offsets(graph.sizes).tolist() for graph in graphs]
-    for pair in pairs.nonzero()[:, 0].tolist():
+    is_small = 2 * torch.maximum(graphs[0].sizes, graphs[1].sizes) <= SETTINGS.dense_nodes
+    for pair in (pairs & is_small).nonzero()[:, 0].tolist():
         nodes = [slice(*first[pair : pair + 2]) for first in firsts]
         blocks = [graph.adj.block(own) for graph, own in zip(graphs, nodes, strict=True)]
         logit = (groups[0][nodes[0], None] == groups[1][nodes[1]]).float().log()
@@ -37,7 +38,7 @@ def thinned(problem: Problem) -> Problem:
         for graph, weight, own, block, view in zip(graphs, weights, nodes, blocks, views, strict=True):
             weight[graph.adj.ptr[own.start] : graph.adj.ptr[own.stop]] = view[block.row, block.col]
     source, target = (_strongest(graph, weight, pairs) for graph, weight in zip(graphs, weights, strict=True))
-    row, col = torch.cat(hints, dim=1)
+    row, col = torch.cat([problem.anchors[:, :0], *hints], dim=1)
     start = problem.start or (Csr.indicator(row, col, problem.shape) if len(row) else None)
     return replace(problem, source=source, target=target, start=start)
 

@@ -73,10 +73,11 @@ def _core(links: Csr) -> tuple[Tensor, Tensor | None]:
     degree, order = links.counts.sort(descending=True, stable=True)
     levels = torch.cat([degree, degree.new_zeros(1)])[: SETTINGS.dense_nodes + 1].log1p()
     size = SETTINGS.width + int(levels[SETTINGS.width - 1 :].diff().argmin())
+    is_apart = degree[size - 1] > 2 * (degree[size] if size < len(degree) else 0)
+    # The products cost the cube of the size, which only so many edges pay for.
+    if not is_apart or degree[:size].sum() < size * max(SETTINGS.width, size / SETTINGS.dense_nodes**0.5):
+        return order[:0], None
     is_core = torch.zeros_like(order, dtype=torch.bool).index_fill(0, order[:size], True)
     links = links.with_value(torch.ones_like(links.col, dtype=torch.float32))
     outer, inner = links.submatrix(is_core, ~is_core), links.submatrix(is_core, is_core)
-    is_apart = degree[size - 1] > 2 * (degree[size] if size < len(degree) else 0)
-    if not is_apart or degree[:size].sum() < size * max(SETTINGS.width, size / SETTINGS.dense_nodes**0.5):
-        return order[:0], None
     return is_core.nonzero()[:, 0], inner.to_dense() + kernels.product(outer, outer.T).to_dense()

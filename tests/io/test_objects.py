@@ -51,11 +51,11 @@ def test_bad_attributes_are_named(attributes, message):
 def test_unread_attributes_are_named_and_can_be_given_a_role():
     source, target, truth = pair(nx.cycle_graph(30))
     for graph, ids in zip((source, target), truth, strict=True):
-        graph.pos = torch.randn(30, 3, generator=generator(0))[ids.argsort()]
+        graph.place = torch.randn(30, 3, generator=generator(0))[ids.argsort()]
     source.edge_attr = torch.ones(60, 2)
     printed = str(align(source, target, truth[:, :1]))
-    assert "Used: edges, anchors\nNot used: source.edge_attr, source.pos, target.pos\n" in printed
-    result = align(source, target, attributes={"x": "pos"})
+    assert "Used: edges, anchors\nNot used: source.edge_attr, source.place, target.place\n" in printed
+    result = align(source, target, attributes={"x": "place"})
     assert hits(result, truth) == 1 and result.settings["unused"] == ["source.edge_attr"] and source.x is None
 
 
@@ -126,8 +126,8 @@ def test_arrays_as_graphs():
         assert named_edges(io.as_graphs(array, array)[0]) == expected
     weighted = np.column_stack([edges, edges.sum(1) / 2])
     assert named_edges(io.as_graphs(weighted, weighted)[0]) == {edge: sum(edge) / 2 for edge in expected}
-    with pytest.raises(ValueError, match=r"square adjacency matrix.*\[5, 7\]"):
-        align(np.ones((5, 7)), graph)
+    with pytest.raises(ValueError, match=r"square adjacency matrix.*\[5, 7, 2\]"):
+        align(np.ones((5, 7, 2)), graph)
 
 
 def test_arrays_as_pairs_and_priors():

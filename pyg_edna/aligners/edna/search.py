@@ -24,6 +24,8 @@ from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates
 from pyg_edna.sparse.segments import rank_within, segment_mean
 
+RELATIONS = "structure: relations"
+
 AddHeat = Callable[[Evidence, Candidates, Tensor | None], Evidence]
 
 
@@ -173,6 +175,12 @@ class Search:
 
     def _refitted(self, evidence: Evidence) -> Evidence:
         """One step of stochastic EM: draw pairs from the last beliefs, and fit the weights to them."""
+        if evidence.relations:
+            profiles = evidence.relations.profiles(
+                evidence.source, evidence.target, *self.runs[-1].beliefs.best(), self.random
+            )
+            weight = evidence.potentials.get(RELATIONS, evidence.potentials[SIGNATURE]).weight
+            evidence = evidence.including({RELATIONS: Potential(profiles, weight, last=SETTINGS.redundancy)})
         index, belief = self.runs[-1].beliefs.index, self.runs[-1].beliefs.score
         slot = (belief.cumsum(1) <= self.random.uniform(len(index), 1)).sum(1)
         rows = ((slot < index.size(1)) & ~evidence.pinned).nonzero()[:, 0]

@@ -47,7 +47,9 @@ class Regions:
         linked = (adj.counts > 0).nonzero()[:, 0]
         seeds = linked[random.permutation(len(linked))[:MAX_REGIONS]]
         arrays = tuple(each.cpu().numpy() for each in (adj.value, adj.col.int(), adj.ptr.int()))
-        origin = dijkstra(csr_array(arrays, adj.shape), True, seeds.cpu(), True, True, min_only=True)[2]
+        origin = dijkstra(csr_array(arrays, adj.shape), True, seeds.cpu().numpy(), True, True, min_only=True)[
+            2
+        ]
         number = seeds.new_full((adj.num_rows + 1,), -1).index_put_(
             (seeds,), torch.arange(len(seeds)).to(seeds)
         )

@@ -14,7 +14,7 @@ from pyg_edna.sparse import kernels
 from pyg_edna.sparse.neighbors import nearest
 
 NUM_TURNS = 24  # first rotations for each angle that a rotation has, and as many reflections
-NUM_POINTS = 96  # of a larger cloud, on which the starts are tried
+NUM_POINTS = 96  # of the larger cloud, on which the starts are tried
 BLURS = torch.logspace(-0.5, -1.05, 12).tolist()  # falling, in units of the cloud's radius
 NUM_REFINEMENTS = 6
 
@@ -31,7 +31,10 @@ class Positions(NodeTerm):
     def forward(self, problem: Problem, random: Random) -> dict[str, Potential]:
         if problem.source.pos is None or problem.target.pos is None:
             return {}
-        clouds = (graph.pos.split(graph.sizes.tolist()) for graph in (problem.source, problem.target))
+        clouds = (
+            problem.source.pos.split(problem.source.sizes.tolist()),
+            problem.target.pos.split(problem.target.sizes.tolist()),
+        )
         streams = [Random(random.seed(), random.device) for _ in range(problem.num_pairs)]
         source, target = map(torch.cat, zip(*share(_registered, *clouds, streams), strict=True))
         return {"pos": Potential((source, target), self.weight)}
@@ -41,7 +44,7 @@ def _registered(source: Tensor, target: Tensor, random: Random) -> tuple[Tensor,
     """By soft matching of samples from many first rotations, and then by the nearest of all points."""
     source, target = ((x - x.mean(0)).float() for x in (source, target))
     source, target = (x / x.square().sum(1).mean().sqrt().clamp(min=1e-30) for x in (source, target))
-    few, many = (x[random.permutation(len(x))[: NUM_POINTS * k]] for x, k in ((source, 1), (target, 2)))
+    few, many = (_landmarks(x, NUM_POINTS / max(len(source), len(target))) for x in (source, target))
     turns = _first_turns(source, target, random)
     moved = few @ turns
     for blur in BLURS:
@@ -72,7 +75,10 @@ def _registered(source: Tensor, target: Tensor, random: Random) -> tuple[Tensor,
     ).tril(-1).any(1)
     sample = source[random.permutation(len(source))[: SETTINGS.sample]]
     for start in order[is_new][: SETTINGS.runs + 1]:
-        fits.append(_refined(sample, target, turns[start], shifts[start]))
+        fit = _refined(few, many, turns[start], shifts[start])
+        fits.append(
+            fit if len(few) + len(many) == len(source) + len(target) else _refined(sample, target, *fit[1:])
+        )
     fits.sort(key=lambda fit: float(fit[0]))
     error, turn, shift = fits[0]
     is_tied = any(
@@ -81,6 +87,15 @@ def _registered(source: Tensor, target: Tensor, random: Random) -> tuple[Tensor,
     )
     scale = (not is_tied) / error.clamp(min=BLURS[-1] / len(target))
     return (source @ turn + shift) * scale, target * scale
+
+
+def _landmarks(points: Tensor, share: float) -> Tensor:
+    """The points furthest from their neighbours, which tend to be the same in two views of one cloud."""
+    if share >= 1:
+        return points
+    group = points.new_zeros(len(points), dtype=torch.long)
+    gap = kernels.distances(points, points, nearest(points, points, SETTINGS.hops, group, group)).sum(1)
+    return points[gap.topk(min(max(int(share * len(points)), SETTINGS.width), len(points))).indices]
 
 
 def _first_turns(source: Tensor, target: Tensor, random: Random) -> Tensor:
@@ -129,7 +144,7 @@ def _refined(source: Tensor, target: Tensor, turn: Tensor, shift: Tensor) -> tup
     """Iterated closest points, which weighs outliers down. Returns the usual error, the map and the shift."""
     groups = [x.new_zeros(len(x), dtype=torch.long) for x in (source, target)]
     for _ in range(NUM_REFINEMENTS):
-        index = nearest(moved := source @ turn + shift, target, 1, *groups)
+        index = nearest(moved := source @ turn + shift, target, 1, groups[0], groups[1])
         distance, images = kernels.distances(moved, target, index)[:, 0], target[index[:, 0]]
         weight = (-(distance / (2 * distance.median()).clamp(min=1e-6)).square()).exp()[None]
         turn, shift = (each[0] for each in _similarity(source, images[None], weight, images, weight))
