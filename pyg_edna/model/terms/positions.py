@@ -15,7 +15,7 @@ from pyg_edna.sparse.neighbors import nearest
 
 NUM_TURNS = 24  # first rotations for each angle that a rotation has, and as many reflections
 NUM_POINTS = 96  # of the larger cloud, on which the starts are tried
-BLURS = torch.logspace(-0.5, -1.05, 12).tolist()  # falling, in units of the cloud's radius
+BLURS = torch.logspace(-0.65, -1.05, 10).tolist()  # falling, in units of the cloud's radius
 NUM_REFINEMENTS = 6
 
 
