@@ -11,6 +11,7 @@ from pyg_edna.confidence.chance import vouched
 from pyg_edna.confidence.figures import figures
 from pyg_edna.confidence.rivals import contested, decisive, orbits
 from pyg_edna.data import Problem, Random, Solution
+from pyg_edna.data.alignment import SURE
 from pyg_edna.data.overlay import Overlay
 from pyg_edna.inference import Run
 from pyg_edna.inference.matching import node_candidates
@@ -36,7 +37,7 @@ def conclude(
     nodes, pairs = seen = figures(evidence, best, runs, rival, -scale.log())
     right, found = assessor.shipped()(seen, batch)
     confidence = (right * scale).where(~evidence.pinned[source.of_node], 1).where(matching >= 0, 0)
-    verdict = found > SETTINGS.agreement
+    verdict = found > SURE
     verdict = verdict if verdict.all() else verdict | vouched(evidence.problem)
     named = decisive(evidence, matching, share > 0) & verdict[batch]
     if flipped:

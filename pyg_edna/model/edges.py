@@ -96,10 +96,9 @@ class EdgeTerm(torch.nn.Module):
         Chance goes by density, so that the matching with the most conserved edges scores highest.
         """
         target = evidence.target
-        lift = against_chance(target.volume / target.num_nodes**2, target.room)
-        # Where nodes have positions, edges are mostly drawn from those and repeat them.
-        novelty = 1 if evidence.problem.source.pos is None else SETTINGS.redundancy
-        return novelty * (self.survival_logit.exp() * lift).log1p()
+        return (
+            self.survival_logit.exp() * against_chance(target.volume / target.num_nodes**2, target.room)
+        ).log1p()
 
 
 def against_chance(expected: Tensor, room: Tensor) -> Tensor:
