@@ -119,8 +119,14 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     independent = score.by_node / (1 + clustering(graph) * (degree - 1).clamp(min=0))
     whole += [(mean(independent) * sizes / scale).asinh()]
     whole += [conservation(evidence.problem, evidence.problem.anchors).log1p(), conclusive.float()]
-    flags = len(runs) == 0, len(evidence.kinds.likeness) > 1, bool(evidence.relations), graph.pos is not None
-    whole += [torch.full_like(sizes, flag) for flag in flags]
+    kind, pair = evidence.kinds.source, graph.batch[graph.links.row]
+    has_kinds = (
+        segment_max(kind, pair, len(sizes)) > -segment_max(-kind, pair, len(sizes))
+        if len(evidence.kinds.likeness) > 1
+        else False
+    )
+    flags = len(runs) == 0, has_kinds, bool(evidence.relations), graph.pos is not None
+    whole += [torch.zeros_like(sizes) + flag for flag in flags]
     matches = segment_mean(
         nodes[:, : len(pooled)].double(), graph.batch, source.num_pairs, is_matched
     ).float()
