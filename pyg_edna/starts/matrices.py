@@ -11,7 +11,7 @@ from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr
 from pyg_edna.sparse.segments import offsets, quantiles, segment_sum
 from pyg_edna.starts.sinkhorn import likely
-from pyg_edna.starts.softassign import assigned, residual, whitened
+from pyg_edna.starts.softassign import assigned, shared_information, whitened
 
 NEARLY_COMPLETE = 0.9
 CEILINGS = (1.0, 0.3)  # of the singular values: fine structure may be shared, or may be noise
@@ -51,17 +51,9 @@ def _matrix(adj: Csr) -> Tensor:
 def _best_view(source: Tensor, target: Tensor, logit: Tensor) -> tuple[tuple[Tensor, Tensor], Tensor]:
     views = [(source, target), *((whitened(source, c), whitened(target, c)) for c in CEILINGS)]
     guesses = [likely(assigned(*view, logit)) for view in views]
-    return max(((view, guess) for view in views for guess in guesses), key=lambda both: _shared(*both))
-
-
-def _shared(view: tuple[Tensor, Tensor], pairs: Tensor) -> float:
-    """The information that the matched entries share, as Gaussians of the matrices' effective rank."""
-    if pairs.size(1) <= 2:
-        return 0.0
-    left, right = (residual(matrix[ids][:, ids])[0] for matrix, ids in zip(view, pairs, strict=True))
-    correlation = (left * right).mean().clamp(0, 1 - SETTINGS.tolerance)
-    rank = left.square().sum() ** 2 / (left @ left.T).square().sum()
-    return float((-len(left) * rank * (-(correlation**2)).log1p()).nan_to_num(0.0))
+    return max(
+        ((view, guess) for view in views for guess in guesses), key=lambda both: shared_information(*both)
+    )
 
 
 def _is_full(graph: Graph) -> Tensor:

@@ -1,5 +1,6 @@
 """Softassign: first pairs for a dense core, in which every node has too many look-alikes to list."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -13,20 +14,22 @@ from pyg_edna.sparse import Csr, kernels
 from pyg_edna.starts.base import Proposal
 from pyg_edna.starts.sinkhorn import certainty, hinted, likely, sinkhorn
 
+NUM_DESCENTS, MOMENTUM = 20, 0.8  # on the convex relaxation, which need not converge to point the way
+
 
 def softassign(model: Model, runs: Sequence[Run]) -> Proposal | None:
     """The core is the whole graph, or its hubs if those stand apart, joined by their common neighbours."""
     return hinted(model, runs, model.evidence.source.volume > 0, _on_cores)
 
 
-def assigned(source: Tensor, target: Tensor, logit: Tensor) -> Tensor:
+def assigned(source: Tensor, target: Tensor, logit: Tensor, beliefs: Tensor | None = None) -> Tensor:
     """Beliefs from ``X ← sinkhorn(a·bᵀ + β·A·X·Bᵀ + logit)``, for two square matrices.
 
     ``a`` and ``b`` are their standardised row sums, and ``A`` and ``B`` what is left of them.
     """
     (left, a), (right, b) = residual(source), residual(target)
     logit, is_symmetric = logit + a @ b.T, all(torch.allclose(m, m.T, atol=1e-3) for m in (left, right))
-    beliefs = sinkhorn(logit)
+    beliefs = sinkhorn(logit) if beliefs is None else beliefs
     for _ in range(SETTINGS.max_steps):
         votes = left @ beliefs @ right.T
         votes = votes if is_symmetric else (votes + left.T @ beliefs @ right) / 2
@@ -47,6 +50,16 @@ def whitened(matrix: Tensor, ceiling: float) -> Tensor:
     return rest @ (vectors * (ceiling / squares.clamp(min=1e-12).sqrt()).clamp(max=1)) @ vectors.T
 
 
+def shared_information(matrices: tuple[Tensor, Tensor], pairs: Tensor) -> float:
+    """The nats that the matched entries share, as Gaussians of the matrices' effective rank."""
+    if pairs.size(1) <= 2:
+        return 0.0
+    left, right = (residual(matrix[ids][:, ids])[0] for matrix, ids in zip(matrices, pairs, strict=True))
+    correlation = (left * right).mean().clamp(0, 1 - SETTINGS.tolerance)
+    rank = left.square().sum() ** 2 / (left @ left.T).square().sum()
+    return float((-len(left) * rank / 2 * (-(correlation**2)).log1p()).nan_to_num(0.0))
+
+
 def residual(matrix: Tensor) -> tuple[Tensor, Tensor]:
     """The entries at unit variance without the diagonal and the nodes' own means, and those means."""
     n = len(matrix)
@@ -65,7 +78,26 @@ def _on_cores(pair: DensePair) -> Tensor:
     else:
         logit = (pair.groups[0][rows, None] == pair.groups[1][cols]).float().log()
     found = likely(assigned(source, target, logit))
+    # Twice the nats that the best of all matchings of unrelated matrices would reach.
+    if shared_information((source, target), found) < 2 * len(source) * math.log(len(target)):
+        found = likely(assigned(source, target, logit, _relaxed(source, target, logit)))
     return torch.stack([rows[found[0]], cols[found[1]]])
+
+
+def _relaxed(source: Tensor, target: Tensor, logit: Tensor) -> Tensor:
+    """Mirror descent on ``‖A·X − X·B‖²``. Being convex it cannot harden into a false answer, but it is slow."""
+    left, right = (
+        ((own - own.mean()) / own.std().clamp(min=1e-20)).fill_diagonal_(0) for own in (source, target)
+    )
+    beliefs, velocity = sinkhorn(logit), torch.zeros_like(logit)
+    for number in range(1, NUM_DESCENTS + 1):
+        misfit = left @ beliefs - beliefs @ right
+        slope = left.T @ misfit - misfit @ right.T
+        slope -= slope.mean(0)
+        slope -= slope.mean(1, keepdim=True)
+        velocity = velocity.mul_(MOMENTUM).add_(slope / slope.std().clamp(min=1e-20))
+        beliefs = sinkhorn(beliefs.log() - velocity / (2 * number**0.5))
+    return beliefs
 
 
 def _core(links: Csr) -> tuple[Tensor, Tensor | None]:

@@ -47,6 +47,11 @@ def test_dense_random_graphs(seed):
     assert hits(pyg_edna.align(source, target), truth) == 1
 
 
+def test_the_convex_relaxation_leads_on_where_softassign_alone_hardens_too_early():
+    source, target, truth = rewired(300, 60, 0.27, 0)
+    assert hits(pyg_edna.align(source, target, effort=0), truth) == 1
+
+
 def test_sparse_random_graphs_with_a_quarter_rewired():
     source, target, truth = rewired(300, 4, 0.25, 1)
     assert hits(pyg_edna.align(source, target), truth) > 0.8
