@@ -114,7 +114,7 @@ def largest_conserved_component(alignment: Alignment | Tensor, source: Data, tar
 def edit_cost(
     alignment: Alignment | Tensor, source: Data, target: Data, node_cost: float = 1.0, edge_cost: float = 1.0
 ) -> float:
-    """The cost of editing the source into the target by the matching: at least their distance.
+    """The cost of editing the source into the target by the matching. Their edit distance is no more.
 
     To insert, delete or relabel a node costs ``node_cost``, and an edge ``edge_cost``, as in PyG's
     ``GEDDataset`` at the defaults. A node's label is its ``node_type`` and ``x``, an edge's its ``edge_type``.

@@ -101,7 +101,7 @@ class Relations:
     def profiles(
         self, source: Classes, target: Classes, partner: Tensor, belief: Tensor, random: Random
     ) -> Coordinates:
-        """The relations that each node has, in the target's vocabulary. They count even where no neighbour is matched."""
+        """Each node's relations in the target's vocabulary. They count even if no neighbour is matched."""
         _, survived, changes = self.counts(source, target, partner, belief)
         rarity = (
             len(target) / self.target.kind.bincount(minlength=self.target.num_kinds).clamp(min=1)

@@ -85,7 +85,7 @@ def _on_cores(pair: DensePair) -> Tensor:
 
 
 def _relaxed(source: Tensor, target: Tensor, logit: Tensor) -> Tensor:
-    """Mirror descent on ``‖A·X − X·B‖²``. Being convex it cannot harden into a false answer, but it is slow."""
+    """Mirror descent on ``‖A·X − X·B‖²``. It is slow, but cannot harden into a false answer."""
     left, right = (
         ((own - own.mean()) / own.std().clamp(min=1e-20)).fill_diagonal_(0) for own in (source, target)
     )
