@@ -47,7 +47,7 @@ def rrwm(pair, sigma):
 
 
 def train(aligner, pairs):
-    optimizer = torch.optim.Adam(aligner.parameters(), lr=0.02)
+    optimizer = torch.optim.Adam(aligner.parameters(), lr=0.01)
     for batch in DataLoader(pairs, batch_size=8):
         optimizer.zero_grad()
         aligner.loss(batch).backward()
@@ -57,7 +57,7 @@ def train(aligner, pairs):
 def main():
     torch.manual_seed(0)
     test, aligner = [random_pair() for _ in range(200)], pyg_edna.EDNA(encoder=Encoder(16, 16, bias=False))
-    _, spent = timed(lambda: train(aligner, [random_pair() for _ in range(1200)]))
+    _, spent = timed(lambda: train(aligner, [random_pair() for _ in range(6000)]))
     print(f"training: {spent:.0f} s")
     batch = Batch.from_data_list(test)
     methods = {

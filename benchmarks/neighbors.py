@@ -1,4 +1,7 @@
-"""Recall and time of the search among wide features: python benchmarks/neighbors.py [TARGETS COLUMNS QUERIES]"""
+"""Recall and time of the search among wide features.
+
+python benchmarks/neighbors.py [TARGETS COLUMNS QUERIES]
+"""
 
 import sys
 import time
@@ -24,9 +27,8 @@ def main(n, width, queries):
         found = nearest(source, target, K, group[:queries], group, wide=True)
     seconds = time.perf_counter() - began
     exact = (source[:CHECKED] @ target.T).argmax(1)
-    print(
-        f"{queries:,} among {n:,} by {width}: recall {(found[:CHECKED, 0] == exact).float().mean():.1%} in {seconds:.1f} s"
-    )
+    recall = (found[:CHECKED, 0] == exact).float().mean()
+    print(f"{queries:,} among {n:,} by {width}: recall {recall:.1%} in {seconds:.1f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -117,7 +117,7 @@ def edit_cost(
     """The cost of editing the source into the target by the matching. Their edit distance is no more.
 
     To insert, delete or relabel a node costs ``node_cost``, and an edge ``edge_cost``, as in PyG's
-    ``GEDDataset`` at the defaults. A node's label is its ``node_type`` and ``x``, an edge's its ``edge_type``.
+    ``GEDDataset`` at the defaults. A node's label is its ``node_type`` and ``x``, an edge's its type.
     """
     overlay, same_nodes, same_edges = _labelled(alignment, source, target)
     left, right = overlay.source, overlay.target

@@ -65,7 +65,7 @@ def transfer_labels(
             ["node", "label"], as_index=False, sort=False
         )
         table = table.agg(score=("score", "sum"), partner=("partner", "first"))
-        table["score"] /= totals[table.node].to_numpy()
+        table["score"] = (table.score / totals[table.node].to_numpy()).clip(upper=1)
     table = table[["node", "label", "score", "partner"]].sort_values("score", ascending=False, kind="stable")
     table.attrs["inputs"] = (*pairs.attrs.get("inputs", ()), *getattr(labels, "attrs", {}).get("inputs", ()))
     return table.reset_index(drop=True)

@@ -79,6 +79,8 @@ def _read(path: Path) -> Any:
     body = table.body(
         table.is_titled or not table.first[0] or np.isnan(as_numbers(table.cells.iloc[0, 1:])).any()
     )
+    if table.width < 2 or body.cells[0].str.fullmatch(r"-?\d*[.,]\d+([eE].*)?").mean() > 1 / 2:
+        raise ValueError(f"{path} needs each sample's name in its first column, and then its features")
     return pd.DataFrame(body.matrix(range(1, table.width)), body.names(0).tolist())
 
 

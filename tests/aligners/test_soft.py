@@ -204,3 +204,9 @@ def test_cells_on_the_command_line(suffix, tmp_path, monkeypatch):
         best.label.str[4:].astype(int).to_numpy()
         == cells.types[best.node.str[1:].astype(int).tolist()].numpy()
     ).mean() > 0.8
+
+
+def test_a_table_of_samples_without_names_is_refused(tmp_path):
+    np.savetxt(tmp_path / "x.tsv", np.random.default_rng(0).random((20, 5)), delimiter="\t")
+    with pytest.raises(ValueError, match="needs each sample's name in its first column"):
+        io.neighbor_graph(tmp_path / "x.tsv")
