@@ -82,7 +82,7 @@ def _scores(nodes: pd.DataFrame) -> dict[str, float]:
     bins = _binned(nodes)
     return {
         "accuracy": nodes.right[nodes["has partner"]]
-        .groupby(nodes.pair[nodes["has partner"]].array)
+        .groupby(nodes.pair[nodes["has partner"]].to_numpy())
         .mean()
         .mean(),
         "sure": is_sure.mean(),
