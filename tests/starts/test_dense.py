@@ -79,3 +79,11 @@ def test_each_pair_of_a_batch_gets_the_start_that_it_needs():
     cases = [rewired(100, 40, 0.05, 0), pair(nx.path_graph(5)), rewired(200, 4, 0.2, 2)]
     results = pyg_edna.align(Batch.from_data_list([PairData.from_graphs(*case[:2]) for case in cases]))
     assert hits(results[0], cases[0][2]) == 1 and hits(results[2], cases[2][2]) > 0.8
+
+
+def test_a_mirror_image_that_only_a_dense_start_can_find_shares_the_confidence():
+    half = nx.gnp_random_graph(200, 0.1, seed=0)
+    source, target, _ = pair(nx.Graph([*half.edges, *((u ^ 1, v ^ 1) for u, v in half.edges)]), 0.1)
+    source.edge_index = torch.cat([source.edge_index, torch.tensor([[0, 1], [1, 0]])], dim=1)  # not exact
+    result = pyg_edna.align(source, target)
+    assert result.decisive and (result.confidence > 0.9).float().mean() < 0.1
