@@ -37,7 +37,8 @@ def conclude(
     nodes, pairs = seen = figures(evidence, best, runs, rival, -scale.log())
     right, found = assessor.shipped()(seen, batch)
     confidence = (right * scale).where(~evidence.pinned[source.of_node], 1).where(matching >= 0, 0)
-    verdict = found > SURE
+    # A ring or a lattice says little for itself, yet an exact copy of one is no false alarm.
+    verdict = (found > SURE) | (found > 1 / 2) & best.score.is_isomorphism
     verdict = verdict if verdict.all() else verdict | vouched(evidence.problem)
     named = decisive(evidence, matching, share > 0) & verdict[batch]
     if flipped:

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from graphs import generator, hits, pair, to_data
+from graphs import generator, hits, pair, thinned, to_data
 from torch_geometric.data import Batch, Data
 
 import pyg_edna
@@ -83,7 +83,7 @@ def test_each_pair_of_a_batch_gets_the_start_that_it_needs():
 
 def test_a_mirror_image_that_only_a_dense_start_can_find_shares_the_confidence():
     half = nx.gnp_random_graph(200, 0.1, seed=0)
-    source, target, _ = pair(nx.Graph([*half.edges, *((u ^ 1, v ^ 1) for u, v in half.edges)]), 0.1)
-    source.edge_index = torch.cat([source.edge_index, torch.tensor([[0, 1], [1, 0]])], dim=1)  # not exact
+    graph = nx.Graph([*half.edges, *((u ^ 1, v ^ 1) for u, v in half.edges)])
+    source, target = (to_data(thinned(graph, 0.08, seed), seed)[0] for seed in range(2))
     result = pyg_edna.align(source, target)
     assert result.decisive and (result.confidence > 0.9).float().mean() < 0.1
