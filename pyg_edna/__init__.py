@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from pyg_edna.aligners.convex.levels import cluster_levels
     from pyg_edna.aligners.edna.evolve import Evolution
     from pyg_edna.analysis import (
+        consensus_network,
         conserved_modules,
         merged_network,
         predict_edges,
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
         transfer_labels,
     )
     from pyg_edna.api import align
-    from pyg_edna.data import Alignment, PairData
+    from pyg_edna.data import Alignment, JointAlignment, PairData
     from pyg_edna.distributed import align_many
     from pyg_edna.io import read_graph
+    from pyg_edna.joint import align_halves, align_jointly
 
 __version__ = "0.2.0"
 __all__ = [
@@ -26,11 +28,15 @@ __all__ = [
     "Alignment",
     "Evolution",
     "FinalP",
+    "JointAlignment",
     "Moana",
     "PairData",
     "align",
+    "align_halves",
+    "align_jointly",
     "align_many",
     "cluster_levels",
+    "consensus_network",
     "conserved_modules",
     "merged_network",
     "predict_edges",
@@ -43,7 +49,10 @@ __all__ = [
 _HOMES = {
     "align": "api",
     "align_many": "distributed",
+    "align_jointly": "joint",
+    "align_halves": "joint",
     "read_graph": "io",
+    "JointAlignment": "data",
     "Alignment": "data",
     "PairData": "data",
     "EDNA": "aligners",
@@ -55,6 +64,7 @@ _HOMES = {
     "transfer_labels": "analysis",
     "predict_edges": "analysis",
     "merged_network": "analysis",
+    "consensus_network": "analysis",
     "relation_map": "analysis",
     "conserved_modules": "analysis",
 }

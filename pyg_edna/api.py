@@ -91,11 +91,9 @@ def align(
         anchors, (source, target) = source.train_y if anchors is None else anchors, dbp15k_graphs(source)
     if aligner.one_to_one:
         source, target = (bipartite(graph) if is_rectangular(graph) else graph for graph in (source, target))
-    if isinstance(source, HeteroData) != isinstance(target, HeteroData):
-        raise TypeError("only one graph is a HeteroData or a rectangular matrix: give both in the same form")
-    if isinstance(source, HeteroData):
+    if isinstance(source, HeteroData) or isinstance(target, HeteroData):
         refuse(["attributes"] * bool(attributes), "a HeteroData")
-        typed = Typed((source, target))
+        typed = Typed({"source": source, "target": target})
         known: dict[str, Any] = {
             name: typed.pairs(given, name) for name, given in (pairs | {"anchors": anchors}).items()
         }

@@ -60,6 +60,13 @@ class Settings:
     parts: int = 10  # of a graph that heat tells apart at first: about the cell types of a tissue
     stray: float = 0.5  # the cost to one known pair's fitness of a gene that is e times its first guess
 
+    # Several graphs
+    consensus_size: int = 3  # times the largest graph: the most nodes that a consensus shows
+    consensus_share: float = 0.1  # of the graphs have to have an edge, or their noise would add up
+    consensus_edges: float = 1.5  # times a graph's own: the strongest, which its first run sees
+    rounds: int = 6  # of placing each graph again, unless the groups settle sooner
+    nucleus: float = 1 / 6  # of the nodes, from which a nearly symmetric graph is grown again
+
     # Confidence
     significance: float = 9.0  # minus the log of the chance at which a test passes
     rival_margin: float = 3.0  # standard errors by which a second answer has to fall short to be dismissed

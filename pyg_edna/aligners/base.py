@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -24,6 +25,10 @@ NODE_BYTES, EDGE_BYTES = 1300, 80
 OPTIONAL = {"pos", "edge_attr"}  # many data sets carry them unasked, so a method may pass them over
 
 Progress = Callable[[str, float], None]
+
+
+def silent(stage: str, done: float) -> None:
+    """The :data:`Progress` of a caller who wants none."""
 
 
 class Aligner(torch.nn.Module, ABC):
@@ -57,14 +62,8 @@ class Aligner(torch.nn.Module, ABC):
         check_share("min_confidence", min_confidence)
         problem = Problem.build(source, target, anchors, prior, start, forbidden, allowed)
         ignored = problem.given() & OPTIONAL - self.uses
-        self.check(problem := problem.without(ignored) if ignored else problem)
-        nodes, edges = sum(problem.shape), len(problem.source.adj.col) + len(problem.target.adj.col)
-        needed = NODE_BYTES * nodes + EDGE_BYTES * edges
-        check_memory(
-            needed, problem.device, f"aligning {nodes:,} nodes", "use a larger machine or smaller batches"
-        )
-        with in_blocks(), torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
-            solution = self.solve(problem, Random(seed, problem.device), progress or (lambda *_: None))
+        problem = problem.without(ignored) if ignored else problem
+        solution = self.solved(problem, seed, progress)
         settings = {"aligner": repr(self), "seed": int(seed), "min_confidence": float(min_confidence)}
         settings |= {"version": __version__, "one_to_one": self.one_to_one}
         sides = {"source": problem.source.data, "target": problem.target.data}
@@ -73,6 +72,26 @@ class Aligner(torch.nn.Module, ABC):
         ]
         results = list(_split(solution, problem, min_confidence, settings))
         return results if problem.source.data.batch is not None else results[0]
+
+    def solved(self, problem: Problem, seed: int, progress: Progress | None = None) -> Solution:
+        """:meth:`solve`, once the problem is known to suit the method and to fit in memory."""
+        with self._solving(problem):
+            return self.solve(problem, Random(seed, problem.device), progress or silent)
+
+    def guess(self, problem: Problem, seed: int) -> Tensor:
+        """A matching without confidence, which a method may find with less work."""
+        return self.solved(problem, seed).matching
+
+    @contextmanager
+    def _solving(self, problem: Problem) -> Iterator[None]:
+        self.check(problem)
+        nodes, edges = sum(problem.shape), len(problem.source.adj.col) + len(problem.target.adj.col)
+        needed = NODE_BYTES * nodes + EDGE_BYTES * edges
+        check_memory(
+            needed, problem.device, f"aligning {nodes:,} nodes", "use a larger machine or smaller batches"
+        )
+        with in_blocks(), torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
+            yield
 
     def check(self, problem: Problem) -> None:
         if unused := problem.given() - self.uses - OPTIONAL:

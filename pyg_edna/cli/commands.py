@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,63 +10,22 @@ from typing import Any
 import click
 
 from pyg_edna import __version__
+from pyg_edna.cli.options import (
+    FOLDER,
+    INPUT,
+    OUTPUT,
+    device_option,
+    evalues_option,
+    graph_inputs,
+    pair_files,
+    ray_option,
+    reading,
+    seed_option,
+    solving,
+)
 
-INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
 METHODS = ("edna", "edna-paper", "final-p", "moana")
 USER_ERRORS = (ValueError, OSError, MemoryError, ImportError)
-
-seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-evalues_option = click.option(
-    "--evalues/--no-evalues", default=None, help="Whether the prior's scores are E-values, if unclear."
-)
-device_option = click.option(
-    "--device", default="cpu", show_default=True, help="Where to compute, such as cuda."
-)
-
-
-def graph_inputs(command: Callable[..., None]) -> Callable[..., None]:
-    parameters = [
-        click.argument("source", type=INPUT),
-        click.argument("target", type=INPUT),
-        click.option(
-            "--directed/--undirected",
-            default=None,
-            help="Whether edges have a direction.  [default: as the format says]",
-        ),
-        click.option(
-            "--weights/--no-weights", default=True, help="Whether to use the edges' weights, if any."
-        ),
-        click.option("--columns", metavar="A,B[,WEIGHT]", help="Columns to read, by title or number from 1."),
-        click.option("--target-columns", metavar="A,B[,WEIGHT]", help="The same for TARGET, if they differ."),
-        click.option(
-            "--triples", is_flag=True, help="The files hold knowledge graphs: head, relation, tail."
-        ),
-        click.option("--type-column", metavar="COLUMN", help="The column with each edge's type."),
-        click.option(
-            "--header/--no-header", default=None, help="Whether the first rows hold titles, if unclear."
-        ),
-        click.option(
-            "--sheet", metavar="NAME", help="The sheet of a workbook, or a Pajek project's network."
-        ),
-        click.option("--target-sheet", metavar="NAME", help="The same for TARGET, if they differ."),
-        click.option(
-            "--neighbors",
-            type=click.IntRange(1),
-            metavar="K",
-            help="The files hold samples, each a name and its features: link each to its K nearest.  "
-            "[default for .h5ad: 10]",
-        ),
-        click.option("--physical", is_flag=True, help="Leave out genetic interactions (BioGRID, PSI-MITAB)."),
-        click.option(
-            "--taxon", type=int, metavar="ID", help="Keep only interactions within this NCBI taxon."
-        ),
-        click.option("--target-taxon", type=int, metavar="ID", help="The same for TARGET, if they differ."),
-    ]
-    for parameter in reversed(parameters):
-        command = parameter(command)
-    return command
 
 
 @contextmanager
@@ -98,7 +57,6 @@ def main() -> None:
     required=True,
     help="Where to write source, target, confidence: .tsv, .csv or .xlsx.",
 )
-@click.option("--report", type=OUTPUT, help="Also write a page with the verdict, plots and matches: .html.")
 @click.option("--candidates", type=OUTPUT, help="Also write each node's best candidates.")
 @click.option(
     "--top-k", type=click.IntRange(1, 32), default=5, show_default=True, help="How many candidates."
@@ -112,7 +70,6 @@ def main() -> None:
 )
 @click.option("--relations", type=OUTPUT, help="Also write which relation is which.")
 @click.option("--clusters", type=OUTPUT, help="Also write the matches of clusters, at every level.")
-@click.option("--save", type=OUTPUT, help="Also save the whole result with its settings: .npz.")
 @click.option("--method", type=click.Choice(METHODS), default="edna", show_default=True)
 @click.option(
     "--one-to-one/--many-to-one",
@@ -126,7 +83,6 @@ def main() -> None:
     "--allowed", type=INPUT, help="For some sources, the only targets to choose from: source, target."
 )
 @click.option("--prior", type=INPUT, help="Scored pairs: source, target, score; or BLAST's tabular output.")
-@evalues_option
 @click.option(
     "--alpha", type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="The weight of the edges against the prior.  [default: EDNA fits it; else 0.5]",
@@ -135,18 +91,67 @@ def main() -> None:
 @click.option("--features", type=INPUT, nargs=2, help="For each graph, a table of names and numbers.")
 @click.option("--embeddings", type=INPUT, nargs=2, help="The same, for embeddings to start from.")
 @click.option("--node-types", type=INPUT, nargs=2, help="For each graph, names and types that must agree.")
-@click.option(
-    "--min-confidence", type=click.FloatRange(0, 1), default=0.0, help="Leave less sure nodes unmatched."
-)
-@click.option("--effort", type=click.FloatRange(0), help="Scales the search on hard pairs.  [default: 1]")
-@seed_option
-@device_option
+@solving
 @plain_messages()
 def align(**options: Any) -> None:
     """Align two networks and write each source node's partner."""
     from pyg_edna.cli.job import Job
 
     Job(**options).run(click.echo)
+
+
+@main.command()
+@click.argument("graphs", type=INPUT, nargs=-1, required=True)
+@reading
+@click.option(
+    "-o", "--output", type=OUTPUT, required=True, help="Where to write group, graph, node, confidence."
+)
+@click.option("--wide", type=OUTPUT, help="Also write a row for each group, with a column for each graph.")
+@click.option("--network", type=OUTPUT, help="Also write the consensus network, for Cytoscape: .graphml.")
+@click.option("--one-to-one/--many-to-one", default=True, help="A group may hold paralogues.")
+@pair_files("--anchors", "Known pairs of those two graphs. Repeat it for other pairs.")
+@pair_files("--prior", "Likewise, scored pairs or BLAST's tabular output.")
+@pair_files("--forbidden", "Likewise, pairs that must not share a group.")
+@pair_files("--allowed", "Likewise, for some nodes of the first graph the only partners in the second.")
+@click.option(
+    "--features", type=INPUT, multiple=True, help="Once for each graph, a table of names and numbers."
+)
+@click.option("--node-types", type=INPUT, multiple=True, help="Once for each graph, names and types.")
+@solving
+@ray_option
+@plain_messages()
+def joint(**options: Any) -> None:
+    """Align several networks at once and write the groups of nodes that correspond.
+
+    In an option, a GRAPH is one of the files, or its place among them from 1.
+    """
+    from pyg_edna.cli.joint import JointJob
+
+    JointJob(**options).run(click.echo)
+
+
+@main.command()
+@click.argument("graph", type=INPUT)
+@click.argument("sides", type=INPUT)
+@reading
+@click.option(
+    "-o",
+    "--output",
+    type=OUTPUT,
+    required=True,
+    help="Where to write each node, its partner and the confidence.",
+)
+@click.option("--anchors", type=INPUT, help="Known pairs, in either order.")
+@click.option("--prior", type=INPUT, help="Scored pairs: node, node, score.")
+@click.option("--features", type=INPUT, help="A table of names and numbers.")
+@click.option("--node-types", type=INPUT, help="Names and types that must agree.")
+@solving
+@plain_messages()
+def halves(**options: Any) -> None:
+    """Match the two sides of one network. SIDES has each node's name and its side, such as L or R."""
+    from pyg_edna.cli.joint import HalvesJob
+
+    HalvesJob(**options).run(click.echo)
 
 
 @main.command()
@@ -186,13 +191,7 @@ def transfer(**options: Any) -> None:
 
 @main.command()
 @click.argument("manifest", type=INPUT)
-@click.option(
-    "--ray",
-    metavar="[ADDRESS]",
-    is_flag=False,
-    flag_value="local",
-    help="Run on Ray: here, or on that cluster.",
-)
+@ray_option
 @click.option(
     "--cpus", type=click.IntRange(1), default=1, show_default=True, help="Cores for each Ray worker."
 )

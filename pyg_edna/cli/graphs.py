@@ -1,4 +1,4 @@
-"""The two networks, as the options of a command describe them."""
+"""The networks, as the options of a command describe them."""
 
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -8,6 +8,7 @@ from torch_geometric.data import Data
 
 from pyg_edna.cli.interrupt import stops_at_once
 from pyg_edna.cli.messages import Say
+from pyg_edna.data.pair import SIDES
 from pyg_edna.io.convert import comparable
 from pyg_edna.io.graphs import described, read_edges
 from pyg_edna.io.options import Options, refuse
@@ -15,55 +16,47 @@ from pyg_edna.io.samples import holds_samples, neighbor_graph
 
 
 @dataclass(frozen=True)
-class GraphFiles:
-    source: Path
-    target: Path
+class Reading:
+    """The options that are for every file."""
+
     directed: bool | None
     weights: bool
     columns: str | None
-    target_columns: str | None
     triples: bool
     type_column: str | None
     header: bool | None
     sheet: str | None
-    target_sheet: str | None
     neighbors: int | None
     physical: bool
     taxon: int | None
-    target_taxon: int | None
 
     @stops_at_once()
-    def read(self, say: Say) -> tuple[Data, Data]:
-        if self.neighbors or holds_samples(self.source) or holds_samples(self.target):
-            graphs = self._samples()
+    def read_all(self, files: dict[str, Path], say: Say, **last: Any) -> list[Data]:
+        """``last`` has the options that differ for the last file."""
+        last = {name: value for name, value in last.items() if value is not None}
+        if self.neighbors or any(map(holds_samples, files.values())):
+            own = (field.name for field in fields(Reading) if field.name not in ("neighbors", "weights"))
+            given = [name for name in own if getattr(self, name) not in (None, False)]
+            refuse(given + [f"target_{name}" for name in last], "a table of samples")
+            graphs = [
+                neighbor_graph(path, **{"k": self.neighbors} if self.neighbors else {})
+                for path in files.values()
+            ]
         elif self.triples:
-            if self.columns or self.target_columns or self.type_column:
+            if self.columns or "columns" in last or self.type_column:
                 raise ValueError("--triples sets the columns: otherwise use --columns and --type-column")
-            graphs = replace(
-                self, columns="1,3", type_column="2", directed=self.directed is not False
-            )._networks()
+            typed = replace(self, columns="1,3", type_column="2", directed=self.directed is not False)
+            graphs = typed._networks(files, last)
         else:
-            graphs = self._networks()
-        say(f"Source: {graphs[0].summary}\nTarget: {graphs[1].summary}")
+            graphs = self._networks(files, last)
+        for name, graph in zip(files, graphs, strict=True):
+            say(f"{name.title() if name in SIDES else name}: {graph.summary}")
         return graphs
 
-    def _samples(self) -> tuple[Data, Data]:
-        names = (
-            field.name
-            for field in fields(GraphFiles)
-            if field.name not in ("source", "target", "neighbors", "weights")
-        )
-        refuse([name for name in names if getattr(self, name) not in (None, False)], "a table of samples")
-        options = {"k": self.neighbors} if self.neighbors else {}
-        return neighbor_graph(self.source, **options), neighbor_graph(self.target, **options)
-
-    def _networks(self) -> tuple[Data, Data]:
-        """An option that is for both files needs only one whose format can honour it."""
-        columns, target_columns = (
-            text.split(",") if text else None for text in (self.columns, self.target_columns)
-        )
+    def _networks(self, files: dict[str, Path], last: dict[str, Any]) -> list[Data]:
+        """An option that is for all files needs only one whose format can honour it."""
         shared = Options(
-            columns,
+            self.columns.split(",") if self.columns else None,
             self.type_column,
             self.header,
             self.sheet,
@@ -71,14 +64,28 @@ class GraphFiles:
             self.taxon,
             weighted=self.weights,
         )
-        own: dict[str, Any] = {
-            "columns": target_columns,
-            "sheet": self.target_sheet,
-            "taxon": self.target_taxon,
-        }
-        own = {name: value for name, value in own.items() if value is not None}
-        source, target = read_edges(self.source, shared), read_edges(self.target, replace(shared, **own))
-        refuse(source.ignored & {*own, "type_column"}, described(source))
-        refuse(target.ignored & {*own, "type_column"}, described(target))
-        refuse(source.ignored & target.ignored, f"{described(source)} or {described(target)}")
-        return comparable(source, target, self.directed, self.weights)
+        options = [*[shared] * (len(files) - 1), replace(shared, **last)]
+        read = list(map(read_edges, files.values(), options))
+        for edges in read:
+            refuse(edges.ignored & {*last, "type_column"}, described(edges))
+        refuse(set.intersection(*(set(edges.ignored) for edges in read)), " or ".join(map(described, read)))
+        return comparable(dict(zip(files, read, strict=True)), self.directed, self.weights)
+
+
+@dataclass(frozen=True)
+class GraphFiles(Reading):
+    source: Path
+    target: Path
+    target_columns: str | None
+    target_sheet: str | None
+    target_taxon: int | None
+
+    def read(self, say: Say) -> tuple[Data, Data]:
+        source, target = self.read_all(
+            {"source": self.source, "target": self.target},
+            say,
+            columns=self.target_columns.split(",") if self.target_columns else None,
+            sheet=self.target_sheet,
+            taxon=self.target_taxon,
+        )
+        return source, target

@@ -15,8 +15,7 @@ from pyg_edna.data import Alignment, archive
 from pyg_edna.data.checks import check_device
 from pyg_edna.io.convert import shared_codes
 from pyg_edna.io.priors import file_prior
-from pyg_edna.io.write import check_table
-from pyg_edna.runtime.files import check_output
+from pyg_edna.io.write import check_outputs, check_table
 
 Paths = tuple[Path, Path] | None
 
@@ -82,7 +81,7 @@ class Job(GraphFiles):
 
     def run(self, say: Say) -> None:
         settings, notes = self._settings(), {}
-        self._check_outputs()
+        check_outputs(self.outputs, self.inputs)
         source, target = graphs = self.read(say)
         rows = {self.output: source.num_nodes, self.candidates: self.top_k * source.num_nodes}
         for path in (path for path, suffix in self.outputs if not suffix):
@@ -122,15 +121,6 @@ class Job(GraphFiles):
         settings |= {} if self.alpha is None else {"alpha": self.alpha}
         shared = {"method": self.method, "seed": self.seed, "min_confidence": self.min_confidence}
         return settings | shared | {"device": check_device("--device", self.device)}
-
-    def _check_outputs(self) -> None:
-        taken = self.inputs
-        for path, suffix in self.outputs:
-            if suffix:
-                check_output(path, taken, suffix)
-            else:
-                check_table(path, taken)
-            taken.append(path)
 
     def _write(self, result: Alignment, graphs: tuple[Data, Data], prior: Any, say: Say) -> None:
         io.write_table(result.to_dataframe(), self.output)

@@ -1,7 +1,8 @@
 """What the commands say about an alignment, while it is made and after."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from torch import Tensor
@@ -9,6 +10,7 @@ from torch_geometric.data import Data
 from tqdm import tqdm
 
 from pyg_edna import metrics
+from pyg_edna.aligners.base import Progress
 from pyg_edna.api import align
 from pyg_edna.cli.interrupt import stops_at_once
 from pyg_edna.data import Alignment
@@ -17,18 +19,28 @@ from pyg_edna.data.alignment import SURE
 Say = Callable[[str], Any]
 
 
-@stops_at_once()
-def align_aloud(source: Data, target: Data, say: Say, **arguments: Any) -> Alignment:
-    began = time.perf_counter()
-    with tqdm(
-        total=1, disable=None, leave=False, bar_format="{desc}: {bar} {elapsed}", desc="starting"
-    ) as bar:
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    with (
+        stops_at_once(),
+        tqdm(
+            total=1, disable=None, leave=False, bar_format="{desc}: {bar} {elapsed}", desc="starting"
+        ) as bar,
+    ):
 
         def show(stage: str, done: float) -> None:
             bar.n = done
             bar.set_description_str(stage)
 
-        result = align(source, target, progress=show, **arguments).to("cpu")
+        yield show
+
+
+def align_aloud(
+    source: Data, target: Data, say: Say, aligning: Callable[..., Any] | None = None, **arguments: Any
+) -> Alignment:
+    began = time.perf_counter()
+    with progress_bar() as show:
+        result = (aligning or align)(source, target, progress=show, **arguments).to("cpu")
     for title, text in result.summary().items():
         if title not in ("Source", "Target"):
             say(f"{title}: {text}")

@@ -12,7 +12,7 @@ from pyg_edna.confidence.figures import figures
 from pyg_edna.confidence.rivals import contested, decisive, orbits
 from pyg_edna.data import Problem, Random, Solution
 from pyg_edna.data.alignment import SURE
-from pyg_edna.data.overlay import Overlay
+from pyg_edna.data.overlay import inverted
 from pyg_edna.inference import Run
 from pyg_edna.inference.matching import node_candidates
 from pyg_edna.model import Classes, Evidence, Model
@@ -41,13 +41,17 @@ def conclude(
     verdict = (found > SURE) | (found > 1 / 2) & best.score.is_isomorphism
     verdict = verdict if verdict.all() else verdict | vouched(evidence.problem)
     named = decisive(evidence, matching, share > 0) & verdict[batch]
+    other = rival.matching if rival is not None and share.any() else None
     if flipped:
-        matching = Overlay(evidence.problem.source, evidence.problem.target, matching).inverse
+        other = None if other is None else inverted(other, len(target.of_node))
+        matching = inverted(matching, len(target.of_node))
         confidence, named = confidence[matching] * (matching >= 0), named[matching] & (matching >= 0)
         nodes, scale = nodes[matching], scale[matching]
         beliefs, source, target = _transpose(beliefs, source, target), target, source
     candidates = _calibrated(node_candidates(beliefs, source, target, matching), matching, confidence)
-    return Solution(matching, confidence, candidates, verdict, decisive=named, figures=(nodes, scale, pairs))
+    return Solution(
+        matching, confidence, candidates, verdict, decisive=named, figures=(nodes, scale, pairs), rival=other
+    )
 
 
 def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Random) -> Solution:

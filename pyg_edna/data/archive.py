@@ -13,19 +13,24 @@ from torch import Tensor
 
 from pyg_edna.runtime.files import drafted
 
-FORMAT, VERSION, SUFFIX = "pyg_edna.Alignment", 2, ".npz"
+PAIR, JOINT, SUFFIX = "pyg_edna.Alignment", "pyg_edna.JointAlignment", ".npz"
+VERSIONS = {PAIR: 2, JOINT: 1}
 
 
 def write(
-    path: str | Path, record: dict[str, Any], tensors: dict[str, Tensor], inputs: Iterable[str]
+    path: str | Path,
+    record: dict[str, Any],
+    tensors: dict[str, Tensor],
+    inputs: Iterable[str],
+    form: str = PAIR,
 ) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION} | record, default=_plain)
+    text = json.dumps({"format": form, "version": VERSIONS[form]} | record, default=_plain)
     arrays: dict[str, Any] = {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
     with drafted(path, inputs, SUFFIX) as draft, draft.open("wb") as file:
         np.savez_compressed(file, record=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
-def read(path: str | Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def read(path: str | Path, form: str = PAIR) -> tuple[dict[str, Any], dict[str, Tensor]]:
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             record = json.loads(arrays["record"].tobytes())
@@ -33,9 +38,11 @@ def read(path: str | Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
             tensors = {name: torch.from_numpy(arrays[name]) for name in arrays if name != "record"}
     except (BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError, zlib.error) as error:
         raise ValueError(f"{path} is not a saved alignment, or is damaged ({error})") from error
-    if kind != FORMAT or version > VERSION:
+    if kind != form:
+        raise ValueError(f"{path} holds a {kind}, and not a {form}")
+    if version > VERSIONS[form]:
         raise ValueError(
-            f"{path} is {kind} version {version}, and this release reads up to {VERSION}: upgrade"
+            f"{path} is {kind} version {version}, and this release reads up to {VERSIONS[form]}: upgrade"
         )
     return record, tensors
 

@@ -67,15 +67,15 @@ def dbp15k_graphs(data: Data) -> tuple[Data, Data]:
     return source, target
 
 
-def in_agreement(source: Data, target: Data) -> tuple[Data, Data]:
+def in_agreement(*originals: Data) -> list[Data]:
     """The graphs with their named types and their titled features in one order."""
-    graphs = copy(source), copy(target)
+    graphs = [copy(graph) for graph in originals]
     for kind in "node_type", "edge_type":
         # ``to_homogeneous`` numbers the types in the order of their declaration, and so does each file.
         names = [graph.get(f"{kind}_names", getattr(graph, f"_{kind}_names", None)) for graph in graphs]
         if None in names or any(kind not in graph or graph.batch is not None for graph in graphs):
             continue
-        shared = sorted({*names[0], *names[1]}, key=repr)
+        shared = sorted(set().union(*names), key=repr)
         number = {name: place for place, name in enumerate(shared)}
         for graph, own in zip(graphs, names, strict=True):
             if len(graph[kind]) and graph[kind].max() >= len(own):
@@ -84,8 +84,9 @@ def in_agreement(source: Data, target: Data) -> tuple[Data, Data]:
                 )
             graph[kind] = graph[kind].new_tensor([number[name] for name in own])[graph[kind]]
             graph[f"{kind}_names"] = shared
-    if source.x is not None and target.x is not None:
-        graphs[1].x = paired_columns("x", source.x, target.x)
+    for graph in graphs[1:]:
+        if graphs[0].x is not None and graph.x is not None:
+            graph.x = paired_columns("x", graphs[0].x, graph.x)
     return graphs
 
 

@@ -1,4 +1,4 @@
-"""``pos`` and ``edge_attr``, which many data sets carry unasked. They are used where both graphs' compare."""
+"""``pos`` and ``edge_attr``, which many data sets carry unasked. They are used where all graphs' compare."""
 
 from copy import copy
 
@@ -7,27 +7,28 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 
-def with_extras(source: Data, target: Data) -> tuple[Data, Data]:
+def with_extras(*originals: Data) -> list[Data]:
     """The graphs with the ``roles`` of those two, and with the types that they imply.
 
     Integer and one-hot attributes of edges are types. So are the elements and bonds of ``from_smiles``.
     """
-    graphs, roles = (copy(source), copy(target)), dict[str, str]()
+    graphs, roles = [copy(graph) for graph in originals], dict[str, str]()
     is_molecule = all(
         "smiles" in g and g.x is not None and g.x.dim() == 2 and not g.x.is_floating_point() for g in graphs
     )
-    if _compare(source.pos, target.pos, source.num_nodes, target.num_nodes):
+    if _compare(graphs, "pos", "num_nodes"):
         roles["pos"] = "pos"
-    if _compare(source.edge_attr, target.edge_attr, source.num_edges, target.num_edges):
+    if _compare(graphs, "edge_attr", "num_edges"):
         roles["edge_attr"] = "edge_attr"
         rows = torch.cat([graph.edge_attr.reshape(graph.num_edges, -1) for graph in graphs])
         is_categorical = not rows.is_floating_point() or bool(((rows == 0) | (rows == 1)).all())
-        if is_categorical and "edge_type" not in source and "edge_type" not in target:
+        if is_categorical and all("edge_type" not in graph for graph in graphs):
             roles["edge_attr"], types = (
                 "edge_type",
                 (rows[:, :1] if is_molecule else rows).unique(dim=0, return_inverse=True)[1],
             )
-            graphs[0].edge_type, graphs[1].edge_type = types.split([source.num_edges, target.num_edges])
+            for graph, own in zip(graphs, types.split([graph.num_edges for graph in graphs]), strict=True):
+                graph.edge_type = own
     for graph in graphs:
         graph.roles = roles
         if is_molecule and "node_type" not in graph:
@@ -41,14 +42,14 @@ def extra(data: Data, key: str) -> Tensor | None:
     return data[key] if isinstance(roles, dict) and roles.get(key) == key else None
 
 
-def _compare(left: object, right: object, *counts: int) -> bool:
-    if not (isinstance(left, Tensor) and isinstance(right, Tensor) and left.shape[1:] == right.shape[1:]):
-        return False
+def _compare(graphs: list[Data], key: str, count: str) -> bool:
     return all(
-        own.layout == torch.strided
+        isinstance(own := graph.get(key), Tensor)
+        and own.shape[1:] == graphs[0][key].shape[1:]
+        and own.layout == torch.strided
         and own.dim() in (1, 2)
-        and len(own) == count
+        and len(own) == getattr(graph, count)
         and own.numel()
         and own.isfinite().all()
-        for own, count in zip((left, right), counts, strict=True)
+        for graph in graphs
     )

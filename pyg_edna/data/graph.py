@@ -69,7 +69,7 @@ class Graph:
             label = f"{name}.edge_type"
             edge_type = check_length(label, check_integers(label, edge_type), len(proper), "edge")
             triples = torch.stack([row, col, edge_type[proper]])
-            edge_type = _type_sets(row, col, triples[2], n)
+            edge_type = type_sets(row, col, triples[2], n)
         if (node_type := data.get("node_type")) is not None:
             label = f"{name}.node_type"
             node_type = check_length(label, check_integers(label, node_type), n, "node")
@@ -118,7 +118,7 @@ class Graph:
         if "directed edges" in names:
             ends = torch.cat([adj.row, adj.col]), torch.cat([adj.col, adj.row])
             if edge_type is not None:
-                edge_type = _type_sets(*ends, edge_type.repeat(2), self.num_nodes)
+                edge_type = type_sets(*ends, edge_type.repeat(2), self.num_nodes)
             if triples is not None:
                 triples = torch.cat([triples, triples[[1, 0, 2]]], dim=1)
             if edge_attr is not None:
@@ -204,7 +204,8 @@ def _batch(name: str, value: object, adj: Csr) -> Tensor:
     return batch
 
 
-def _type_sets(row: Tensor, col: Tensor, edge_type: Tensor, n: int) -> Tensor:
+def type_sets(row: Tensor, col: Tensor, edge_type: Tensor, n: int) -> Tensor:
+    """For each distinct edge in order, a hash of the set of its types."""
     types, type_id = edge_type.unique(return_inverse=True)
     width = max(len(types), 1)
     distinct = ((row * n + col) * width + type_id).unique()

@@ -21,6 +21,8 @@ from pyg_edna.sparse.csr import Csr
 
 Embeddings = tuple[Tensor, Tensor]
 Start = Alignment | Tensor | Embeddings
+Names = tuple[str, str]
+SIDES = "the source", "the target"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ class Problem:
         source, target = in_agreement(with_edge_index(source, "source"), with_edge_index(target, "target"))
         source, target = with_extras(source, target)
         left, right = Graph.from_data(source, "source"), Graph.from_data(target, "target")
-        _check_comparable(left, right)
+        check_comparable(left, right)
         shape, device = (left.num_nodes, right.num_nodes), left.batch.device
         known = left.batch.new_empty(2, 0) if anchors is None else _anchors(anchors, shape).to(device)
         if left.node_type is not None and right.node_type is not None:
@@ -181,9 +183,9 @@ class Problem:
         return given
 
 
-def _check_comparable(source: Graph, target: Graph) -> None:
+def check_comparable(source: Graph, target: Graph, names: Names = SIDES) -> None:
     if source.batch.device != target.batch.device:
-        raise ValueError(f"source is on {source.batch.device} but target is on {target.batch.device}")
+        raise ValueError(f"{names[0]} is on {source.batch.device} but {names[1]} is on {target.batch.device}")
     if source.batch[-1] != target.batch[-1]:
         raise ValueError(f"source holds {source.batch[-1] + 1} graphs but target {target.batch[-1] + 1}")
     sides = {"edge_weight": (source.weighted, target.weighted)}
@@ -191,16 +193,17 @@ def _check_comparable(source: Graph, target: Graph) -> None:
         sides[name] = getattr(source, name) is not None, getattr(target, name) is not None
     for name, (in_source, in_target) in sides.items():
         if in_source != in_target:
-            side = "source" if in_source else "target"
-            raise ValueError(f"only the {side} has {name}: give it to both graphs, or to neither")
+            raise ValueError(
+                f"only {names[in_target]} has {name}: give it to {names[in_source]} too, or to neither"
+            )
     if source.x is not None and target.x is not None:
-        _check_widths("x", source.x, target.x)
+        _check_widths("x", source.x, target.x, names)
 
 
-def _check_widths(name: str, source: Tensor, target: Tensor) -> None:
+def _check_widths(name: str, source: Tensor, target: Tensor, names: Names = SIDES) -> None:
     if source.size(1) != target.size(1):
         raise ValueError(
-            f"{name} has {source.size(1)} columns in the source but {target.size(1)} in the target"
+            f"{name} has {source.size(1)} columns in {names[0]} but {target.size(1)} in {names[1]}"
         )
 
 

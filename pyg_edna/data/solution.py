@@ -20,6 +20,7 @@ class Solution:
         decisive: The mask of the source nodes that :attr:`Alignment.decisive` names.
         useless: For each input that was left out as saying nothing, the mask of those pairs.
         figures: What the assessor saw of each source node, one over its orbit, and what it saw of each pair.
+        rival: The matching of another answer that shares the confidence.
     """
 
     matching: Tensor
@@ -31,6 +32,7 @@ class Solution:
     decisive: Tensor | None = None
     useless: dict[str, Tensor] = field(default_factory=dict)
     figures: tuple[Tensor, ...] = ()
+    rival: Tensor | None = None
 
     @classmethod
     def joined(cls, parts: list["Solution"]) -> "Solution":

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -42,6 +42,10 @@ class Workers:
             raise ValueError(
                 "the CPUs and GPUs of a worker are settings of Ray: ask for it, or leave them out"
             )
+
+    def held(self) -> AbstractContextManager[Any]:
+        """Keeps one cluster for all the runs within it."""
+        return _joined(self.ray) if self.ray else nullcontext()
 
     def run(self, tasks: Iterable[Task]) -> Generator[tuple[int, Any], None, None]:
         """Each task's number with its result or its exception, as they finish."""

@@ -1,9 +1,10 @@
 """What users hold, as the tensors that aligners take."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -18,6 +19,7 @@ from torch_geometric.data import Data
 from pyg_edna.data import Alignment
 from pyg_edna.data.checks import check_keys
 from pyg_edna.data.conventions import in_agreement, with_edge_index
+from pyg_edna.data.pair import SIDES
 from pyg_edna.io.arrays import array_edges, array_pairs, frame_columns, frame_edges
 from pyg_edna.io.attributes import ROLES, attributed_edges
 from pyg_edna.io.edges import Edges
@@ -44,42 +46,51 @@ def as_graphs(
     Args:
         attributes: As in :func:`align`.
     """
+    left, right = all_as_graphs({"source": source, "target": target}, attributes)
+    return left, right
+
+
+def all_as_graphs(graphs: Mapping[str, GraphLike], attributes: Mapping[str, Any] | None = None) -> list[Data]:
+    """:func:`as_graphs` for any number, each under the name that messages call it."""
     check_keys("attributes: the role", attributes or (), ROLES)
-    left, right = _edges(source, "source", attributes), _edges(target, "target", attributes)
-    if isinstance(left, Edges) and isinstance(right, Edges):
-        return comparable(left, right)
-    left, right = (
-        side.to_data(weighted=not isinstance(other, Data) or other.edge_weight is not None)
-        if isinstance(side, Edges)
-        else side
-        for side, other in ((left, right), (right, left))
+    read = {name: _edges(graph, name, attributes) for name, graph in graphs.items()}
+    if len(listed := {name: each for name, each in read.items() if isinstance(each, Edges)}) == len(read):
+        return comparable(listed)
+    weighted = all(each.edge_weight is not None for each in read.values() if isinstance(each, Data))
+    return in_agreement(
+        *(each.to_data(weighted=weighted) if isinstance(each, Edges) else each for each in read.values())
     )
-    return in_agreement(left, right)
 
 
 def comparable(
-    source: Edges, target: Edges, directed: bool | None = None, weighted: bool = True
-) -> tuple[Data, Data]:
-    """The two graphs, with only what both have."""
-    has_weights = [weighted and edges.weight is not None for edges in (source, target)]
-    has_direction = [edges.is_directed(directed) for edges in (source, target)]
+    graphs: Mapping[str, Edges], directed: bool | None = None, weighted: bool = True
+) -> list[Data]:
+    """The graphs, with only what all have."""
+    has_weights = [weighted and edges.weight is not None for edges in graphs.values()]
+    has_direction = [edges.is_directed(directed) for edges in graphs.values()]
     for what, sides in ("weights", has_weights), ("directed edges", has_direction):
         if any(sides) and not all(sides):
-            side = "source" if sides[0] else "target"
-            warnings.warn(f"only the {side} has {what}, so both graphs are aligned without", stacklevel=4)
-    left, right = (edges.to_data(all(has_direction), all(has_weights)) for edges in (source, target))
-    return in_agreement(left, right)
+            having, lacking = (list(graphs)[sides.index(value)] for value in (True, False))
+            cause = (
+                f"only the {having} has {what}, so both"
+                if having in SIDES
+                else f"{lacking} has no {what}, so all"
+            )
+            warnings.warn(f"{cause} graphs are aligned without", stacklevel=5)
+    return in_agreement(*(edges.to_data(all(has_direction), all(has_weights)) for edges in graphs.values()))
 
 
 def aligned_graphs(alignment: Alignment, source: GraphLike, target: GraphLike) -> tuple[Data, Data]:
     """The graphs of an alignment on the CPU, checked to have its nodes in its order."""
     graphs = as_graphs(source, target)
-    sides = {"source": (alignment.source_names, len(alignment.matching))}
-    sides["target"] = alignment.target_names, alignment.candidates.num_targets
-    for graph, (side, (names, count)) in zip(graphs, sides.items(), strict=True):
-        if graph.num_nodes != count or (names and "node_names" in graph and list(names) != graph.node_names):
-            raise ValueError(f"{side} does not have the nodes that were aligned, in the same order")
+    check_nodes(graphs[0], "source", alignment.source_names, len(alignment.matching))
+    check_nodes(graphs[1], "target", alignment.target_names, alignment.candidates.num_targets)
     return copy(graphs[0]).cpu(), copy(graphs[1]).cpu()
+
+
+def check_nodes(graph: Data, label: str, names: Sequence[Hashable] | None, count: int) -> None:
+    if graph.num_nodes != count or (names and "node_names" in graph and list(names) != graph.node_names):
+        raise ValueError(f"{label} does not have the nodes that were aligned, in the same order")
 
 
 def as_pairs(pairs: Any, source: Data, target: Data, name: str) -> Any:
@@ -121,9 +132,9 @@ def as_prior(prior: Any, source: Data, target: Data) -> tuple[Any, str | None]:
     return frame_prior(prior, source, target) if isinstance(prior, pd.DataFrame) else prior, None
 
 
-def shared_codes(source: list[str], target: list[str]) -> tuple[Tensor, ...]:
-    """Integers for the labels of two graphs, equal where the labels are."""
-    return torch.from_numpy(pd.factorize(pd.Series(source + target))[0]).split([len(source), len(target)])
+def shared_codes(*labels: list[str]) -> tuple[Tensor, ...]:
+    """Integers for the labels of several graphs, equal where the labels are."""
+    return torch.from_numpy(pd.factorize(pd.Series([*chain(*labels)]))[0]).split([*map(len, labels)])
 
 
 def _edges(graph: GraphLike, name: str, attributes: Mapping[str, Any] | None) -> Edges | Data:

@@ -1,5 +1,6 @@
 """Graphs with types of node, as one graph for the aligner, and its answer by type again."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -18,6 +19,8 @@ from pyg_edna.data.graph import node_vectors
 from pyg_edna.io.convert import as_pairs, as_prior
 from pyg_edna.sparse import Candidates
 
+Ends = tuple[int, int]
+
 
 def bipartite(matrix: Any) -> HeteroData:
     """A rectangular matrix as edges from the nodes of type ``row`` to those of type ``column``."""
@@ -33,15 +36,17 @@ def bipartite(matrix: Any) -> HeteroData:
 
 @dataclass(frozen=True)
 class Typed:
-    """Two ``HeteroData``, whose nodes are numbered type by type in the order of the names."""
+    """``HeteroData``, under the names that messages call them. Nodes are numbered type by type, by name."""
 
-    graphs: tuple[HeteroData, HeteroData]
+    named: Mapping[str, HeteroData]
 
     def __post_init__(self) -> None:
-        if not self.shared:
-            names = " and ".join(str(graph.node_types) for graph in self.graphs)
-            raise ValueError(f"types of node match by name, but the graphs share none: they have {names}")
-        for side, graph in zip(("source", "target"), self.graphs, strict=True):
+        for label, graph in self.named.items():
+            if not isinstance(graph, HeteroData):
+                raise TypeError(
+                    f"only some graphs are a HeteroData or a rectangular matrix, and {label} is not: "
+                    "give all in the same form"
+                )
             ends = {end for key in graph.edge_types for end in key[::2]}
             if unsized := [
                 name
@@ -49,12 +54,21 @@ class Typed:
                 if name not in graph.node_types or graph[name].num_nodes is None
             ]:
                 raise ValueError(
-                    f"{side} does not say how many nodes of type {unsized[0]!r} it has: set num_nodes"
+                    f"{label} does not say how many nodes of type {unsized[0]!r} it has: set num_nodes"
                 )
+        if not self.shared:
+            names = " and ".join(str(graph.node_types) for graph in self.graphs)
+            raise ValueError(f"types of node match by name, but the graphs share none: they have {names}")
+
+    @property
+    def graphs(self) -> list[HeteroData]:
+        return list(self.named.values())
 
     @property
     def shared(self) -> list[str]:
-        return [name for name in self.graphs[0].node_types if name in self.graphs[1].node_types]
+        """The types that at least two graphs have."""
+        counts = Counter(name for graph in self.graphs for name in graph.node_types)
+        return [name for name, count in counts.items() if count > 1]
 
     def spans(self, side: int) -> dict[str, slice]:
         names = sorted(self.graphs[side].node_types)
@@ -62,7 +76,7 @@ class Typed:
         return {name: slice(*firsts[place : place + 2]) for place, name in enumerate(names)}
 
     def flat(self, side: int) -> Data:
-        graph, spans, label = self.graphs[side], self.spans(side), ("source", "target")[side]
+        graph, spans, label = self.graphs[side], self.spans(side), list(self.named)[side]
         edges = [
             check_index(
                 f"{label}[{key}].edge_index",
@@ -91,30 +105,32 @@ class Typed:
             flat[key] = self._padded(side, key, list(spans), sizes.tolist(), "node")
         return flat
 
-    def pairs(self, given: Any, name: str) -> Tensor | None:
+    def pairs(self, given: Any, name: str, ends: Ends = (0, 1)) -> Tensor | None:
         """From a dict of each type's pairs, in any form that ``align`` takes."""
         found = []
-        for kind, own in self._by_type(given, name).items():
-            sides = [self._named(side, kind) for side in (0, 1)]
+        for kind, own in self._by_type(given, name, ends).items():
+            sides = [self._named(side, kind) for side in ends]
             if (own := as_pairs(own, sides[0], sides[1], name)) is not None:
                 found.append(
                     self._shifted(
-                        check_index(f"{name}[{kind!r}]", own, sides[0].num_nodes, sides[1].num_nodes), kind
+                        check_index(f"{name}[{kind!r}]", own, sides[0].num_nodes, sides[1].num_nodes),
+                        kind,
+                        ends,
                     )
                 )
         return torch.cat(found, dim=1) if found else None
 
-    def prior(self, given: Any) -> Tensor | None:
+    def prior(self, given: Any, ends: Ends = (0, 1)) -> Tensor | None:
         parts = []
-        for kind, own in self._by_type(given, "prior").items():
-            source, target = (self._named(side, kind) for side in (0, 1))
+        for kind, own in self._by_type(given, "prior", ends).items():
+            source, target = (self._named(side, kind) for side in ends)
             index, value = check_prior(as_prior(own, source, target)[0], (source.num_nodes, target.num_nodes))
-            parts.append((self._shifted(index, kind), value / value.abs().max()))
+            parts.append((self._shifted(index, kind, ends), value / value.abs().max()))
         if not parts:
             return None
         index, value = (torch.cat(each, dim=-1) for each in zip(*parts, strict=True))
         return torch.sparse_coo_tensor(
-            index, value, [graph.num_nodes for graph in self.graphs], check_invariants=False
+            index, value, [self.graphs[side].num_nodes for side in ends], check_invariants=False
         )
 
     def split(self, result: Alignment) -> dict[str, Alignment]:
@@ -134,35 +150,40 @@ class Typed:
             )
         return found
 
-    def _by_type(self, given: Any, name: str) -> Mapping[str, Any]:
+    def _by_type(self, given: Any, name: str, ends: Ends) -> Mapping[str, Any]:
         if given is not None and not isinstance(given, Mapping):
             raise TypeError(
                 f"for graphs with types of node, {name} must be a dict with an entry for each type"
             )
-        check_keys(f"{name}: the type", given or (), self.shared)
+        check_keys(
+            f"{name}: the type",
+            given or (),
+            [k for k in self.shared if all(k in self.spans(side) for side in ends)],
+        )
         return given or {}
 
     def _named(self, side: int, kind: str) -> Data:
         store = self.graphs[side][kind]
         return Data(num_nodes=store.num_nodes, node_names=store.get("node_names"))
 
-    def _shifted(self, pairs: Tensor, kind: str) -> Tensor:
-        return pairs + pairs.new_tensor([[self.spans(side)[kind].start] for side in (0, 1)])
+    def _shifted(self, pairs: Tensor, kind: str, ends: Ends) -> Tensor:
+        return pairs + pairs.new_tensor([[self.spans(side)[kind].start] for side in ends])
 
     def _padded(self, side: int, key: str, kinds: list[Any], sizes: list[int], unit: str) -> Tensor | None:
-        """The types' values below each other at one width, with zeros where either side lacks them."""
+        """The types' values below each other at one width, with zeros where any graph lacks them."""
         values = {}
         for kind, size in zip(kinds, sizes, strict=True):
-            both = [
+            both: list[Any] = [
                 graph[kind].get(key) if kind in graph.node_types + graph.edge_types else None
                 for graph in self.graphs
             ]
-            if both[0] is not None and both[1] is not None and len(both[0]) and len(both[1]):
-                if both[0].shape[1:] != both[1].shape[1:]:
-                    raise ValueError(
-                        f"{key} of {kind!r} has the shape {list(both[0].shape)} in the source "
-                        f"but {list(both[1].shape)} in the target"
-                    )
+            if all(own is not None and len(own) for own in both):
+                for label, own in zip(self.named, both, strict=True):
+                    if own.shape[1:] != both[0].shape[1:]:
+                        raise ValueError(
+                            f"{key} of {kind!r} has the shape {list(both[0].shape)} "
+                            f"in {next(iter(self.named))} but {list(own.shape)} in {label}"
+                        )
                 values[kind] = node_vectors(f"{key} of {kind!r}", both[side], size, unit).float()
         if not values:
             return None

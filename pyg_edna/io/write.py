@@ -1,9 +1,11 @@
 """Results as tables and networks, in the user's names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from io import BytesIO
+from itertools import compress
 from pathlib import Path
 from traceback import clear_frames
 from typing import Any
@@ -13,6 +15,7 @@ import networkx as nx
 import pandas as pd
 import xlsxwriter
 from torch_geometric.data import Data
+from torch_geometric.utils import is_undirected
 from xlsxwriter.exceptions import FileCreateError
 
 from pyg_edna.data import Level
@@ -66,6 +69,14 @@ def check_table(
         raise ValueError(f"{path}: a sheet holds {MAX_SHEET_ROWS:,} rows, not {num_rows:,}: name it .tsv")
 
 
+def check_outputs(outputs: Iterable[tuple[Path, str | None]], inputs: Iterable[Path]) -> None:
+    """Each comes with the suffix that it needs, or ``None`` for a table. None may replace another."""
+    taken = list(inputs)
+    for path, suffix in outputs:
+        check_output(path, taken, suffix) if suffix else check_table(path, taken)
+        taken.append(path)
+
+
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
     """Write tab-separated text with exact names, or a spreadsheet if ``path`` ends in ``.xlsx`` or ``.csv``.
 
@@ -92,13 +103,52 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
             table.to_csv(draft, sep="\t", **TEXT_FORM)
 
 
-def write_network(network: nx.Graph, path: str | Path) -> None:
-    """Write a :func:`merged_network` as GraphML, which Cytoscape and Gephi import."""
+def write_network(network: nx.Graph | Data, path: str | Path) -> None:
+    """Write a :func:`merged_network` or a :func:`consensus_network` as GraphML, for Cytoscape or Gephi."""
+    network = _consensus(network) if isinstance(network, Data) else network
     with (
         drafted(path, network.graph.get("inputs", ()), ".graphml") as draft,
         draft.open("w", encoding="utf-8") as file,
     ):
         file.writelines(_graphml(network))
+
+
+def _consensus(data: Data) -> nx.Graph:
+    """A node has its members under ``in <graph>``, and both nodes and edges list and count their graphs."""
+    if "edge_graphs" not in data:
+        raise ValueError("network must be a merged_network or a consensus_network")
+    titles, (row, col) = [*map(str, data.graph_names)], data.edge_index
+
+    def found_in(marks: list[bool]) -> dict[str, Any]:
+        return {"found_in": " | ".join(compress(titles, marks)), "num_graphs": sum(marks)}
+
+    is_directed = not is_undirected(data.edge_index, data.edge_graphs, data.num_nodes)
+    network = (nx.DiGraph if is_directed else nx.Graph)(inputs=data.inputs)
+    for number, (members, confidence) in enumerate(zip(data.members, data.confidence.tolist(), strict=True)):
+        cells = {
+            f"in {title}": " | ".join(map(str, own))
+            for title, own in zip(titles, members, strict=True)
+            if own
+        }
+        name = Counter(str(name) for own in members for name in own).most_common(1)[0][0]
+        network.add_node(
+            number, name=name, confidence=round(confidence, DIGITS), **found_in([*map(bool, members)])
+        )
+        network.nodes[number].update(cells)
+    is_listed = (row < col) | is_directed
+    marks, pattern = (
+        data.edge_graphs[is_listed].unique(dim=0, return_inverse=True) if len(row) else (row, row)
+    )
+    values = [*map(found_in, marks.tolist())]
+    network.add_edges_from(
+        zip(
+            row[is_listed].tolist(),
+            col[is_listed].tolist(),
+            map(values.__getitem__, pattern.tolist()),
+            strict=True,
+        )
+    )
+    return network
 
 
 def _graphml(network: nx.Graph) -> Iterator[str]:

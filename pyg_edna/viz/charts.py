@@ -1,19 +1,24 @@
 """Charts of what an alignment records."""
 
 import numpy as np
+import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pyg_edna.data import Alignment
+from pyg_edna.data import Alignment, JointAlignment
 from pyg_edna.data.alignment import SURE
 from pyg_edna.viz.picture import BLUE, GREY, Picture
 
 NUM_BINS = 20
 
 
-def plot_confidence(alignment: Alignment) -> Figure:
+def plot_confidence(alignment: Alignment | JointAlignment) -> Figure:
     """A histogram of the matches' confidence, and how many of the best ones to expect right."""
-    confidence = np.sort(alignment.confidence[alignment.matching >= 0].cpu().numpy())[::-1].astype(float)
+    if isinstance(alignment, JointAlignment):
+        matched = torch.cat(alignment.confidence)[torch.cat(alignment.groups) >= 0]
+    else:
+        matched = alignment.confidence[alignment.matching >= 0]
+    confidence = np.sort(matched.cpu().numpy())[::-1].astype(float)
     spread, best = (figure := Picture(9, 2.9)).subplots(1, 2)
     counts, edges = np.histogram(confidence, NUM_BINS, (0, 1))
     colours = [BLUE if edge > SURE else GREY for edge in edges[1:].round(6)]

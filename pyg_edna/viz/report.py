@@ -1,13 +1,8 @@
 """One self-contained page about an alignment."""
 
-import base64
-import warnings
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import matplotlib
 import torch
 from torch_geometric.data import Data
 
@@ -18,8 +13,8 @@ from pyg_edna.io.convert import GraphLike, aligned_graphs
 from pyg_edna.runtime.files import drafted
 from pyg_edna.viz.charts import plot_confidence, plot_evolution
 from pyg_edna.viz.networks import plot_core, plot_levels
+from pyg_edna.viz.page import MAX_ROWS, embedded, template
 
-MAX_ROWS = 250_000  # about 15 MB of page
 NUM_RUNNERS_UP = 3
 LEAST_SHARE = 0.001  # of a node's best score, below which a runner-up is not worth showing
 
@@ -30,15 +25,12 @@ def write_report(alignment: Alignment, source: GraphLike, target: GraphLike, pat
     The page loads nothing from elsewhere, and names its inputs without their folders.
     """
     alignment, graphs = alignment.to("cpu"), aligned_graphs(alignment, source, target)
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     with drafted(path, alignment.inputs, ".html") as draft:
         scores, component = (
             metrics.edge_scores(alignment, *graphs),
             metrics.largest_conserved_component(alignment, *graphs),
         )
-        page = template.render(
+        page = template("pair").render(
             alignment=alignment,
             sides=[
                 _side(side, graph, alignment)
@@ -62,17 +54,14 @@ def _side(side: str, graph: Data, alignment: Alignment) -> dict[str, str]:
 
 
 def _plots(alignment: Alignment, graphs: tuple[Data, Data], has_core: bool) -> dict[str, str]:
-    # The browser sets the text, in its own fonts, so a glyph that matplotlib's font lacks is no loss.
-    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        figures: dict[str, Any] = {"confidence": plot_confidence(alignment)}
-        if alignment.history.get("evolution"):
-            figures["evolution"] = plot_evolution(alignment)
-        if has_core:
-            figures["core"] = plot_core(alignment, *graphs)
-        if has_core and alignment.levels:
-            figures["levels"] = plot_levels(alignment, *graphs)
-        return {name: base64.b64encode(figure.encoded("svg")).decode() for name, figure in figures.items()}
+    plots: dict[str, Any] = {"confidence": lambda: plot_confidence(alignment)}
+    if alignment.history.get("evolution"):
+        plots["evolution"] = lambda: plot_evolution(alignment)
+    if has_core:
+        plots["core"] = lambda: plot_core(alignment, *graphs)
+    if has_core and alignment.levels:
+        plots["levels"] = lambda: plot_levels(alignment, *graphs)
+    return embedded(plots)
 
 
 def _table(alignment: Alignment) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 from graphs import social, thinned
 
-from pyg_edna import api
+from pyg_edna import JointAlignment, api
 from pyg_edna.cli import commands, main
 
 
@@ -192,3 +192,46 @@ def test_ctrl_c_ends_a_run_and_writes_nothing():
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.communicate()[1] and process.returncode
     assert sorted(path.name for path in Path().iterdir()) == ["a.tsv", "b.tsv"]
+
+
+def test_joint_from_files_to_files():
+    graph = social(100)
+    for number, key in enumerate("abc"):
+        write(f"{key}.tsv", [(f"{key}{u}", f"{key}{v}") for u, v in thinned(graph, 0.05, number).edges])
+    write("other.tsv", social(100, seed=5).edges)
+    write("known.tsv", [("a1", "c1")])
+    write("scores.tsv", [(f"a{v}", f"b{v}", 50 + v) for v in graph])
+    result = run(
+        "joint a.tsv b.tsv c.tsv other.tsv -o out.tsv --wide wide.csv --network all.graphml "
+        "--report all.html --save all.npz --anchors a.tsv 3 known.tsv --prior 1 ./b.tsv scores.tsv"
+    )
+    assert (
+        result.exit_code == 0
+        and "Unrelated: other.tsv" in result.output
+        and "anchors, prior" in result.output
+    )
+    with open("wide.csv", encoding="utf-8") as file:
+        rows = [[row[f"{key}.tsv"] for key in "abc"] for row in csv.DictReader(file)]
+    assert sorted(rows) == sorted([f"{key}{v}" for key in "abc"] for v in graph)
+    assert (
+        Path("out.tsv").read_text(encoding="utf-8").startswith("group\tgraph\tnode\tconfidence\n0\ta.tsv\t")
+    )
+    assert len(nx.read_graphml("all.graphml")) == JointAlignment.load("all.npz").num_groups == 100
+    for line, message in [
+        ("a.tsv -o x.tsv", "at least two"),
+        ("a.tsv b.tsv -o b.tsv", "would replace"),
+        ("a.tsv b.tsv -o x.tsv --anchors a.tsv c.tsv known.tsv", "c.tsv, which is not one of GRAPHS"),
+        ("a.tsv b.tsv -o x.tsv --features known.tsv", "once for each"),
+    ]:
+        assert message in run(f"joint {line}").output and not Path("x.tsv").exists()
+
+
+def test_halves_from_files_to_files():
+    graph = social(100)
+    write(
+        "brain.tsv",
+        [(f"{u}{s}", f"{v}{s}") for n, s in enumerate("LR") for u, v in thinned(graph, 0.05, n).edges],
+    )
+    write("sides.tsv", [(f"{v}{side}", side) for v in graph for side in "LR"])
+    assert run("halves brain.tsv sides.tsv -o out.tsv --report out.html --save out.npz").exit_code == 0
+    assert matches() == {f"{v}{a}": f"{v}{b}" for v in graph for a, b in ("LR", "RL")}

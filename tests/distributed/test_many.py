@@ -13,7 +13,7 @@ import torch
 from click.testing import CliRunner
 from graphs import social, thinned
 
-from pyg_edna import align, align_many
+from pyg_edna import align, align_jointly, align_many
 from pyg_edna.cli import job, main
 from pyg_edna.datasets import random_pair
 from pyg_edna.distributed import workers
@@ -155,3 +155,9 @@ def test_a_pair_that_always_kills_its_worker_is_given_up(cluster, tmp_path):
     with mock.patch.object(workers, "MAX_RETRIES", 1):
         (error,) = align_many([PAIRS[0]], ray=True, return_exceptions=True, progress=die)
     assert isinstance(error, cluster.exceptions.RayError) and (tmp_path / "deaths").read_text() == "xx"
+
+
+def test_joint_alignment_is_the_same_on_ray(cluster):
+    graphs = [thinned(social(60), 0.1, seed) for seed in range(12)]
+    here, there = align_jointly(graphs), align_jointly(graphs, ray=True)
+    assert all(map(torch.equal, here.groups + here.confidence, there.groups + there.confidence))

@@ -61,7 +61,7 @@ def test_faults_are_named():
         pyg_edna.align(source, target, torch.zeros(2, 1, dtype=torch.long))
     with pytest.raises(ValueError, match="did you mean 'paper'"):
         pyg_edna.align(source, target, {"papers": torch.zeros(2, 1, dtype=torch.long)})
-    with pytest.raises(TypeError, match="only one graph is a HeteroData"):
+    with pytest.raises(TypeError, match="and target is not"):
         pyg_edna.align(source, target.to_homogeneous())
     target["paper"].x = torch.ones(90, 2)
     with pytest.raises(ValueError, match=r"x of 'paper' has the shape \[90, 7\] in the source"):

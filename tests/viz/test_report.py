@@ -11,7 +11,7 @@ from graphs import social, thinned
 from selenium import webdriver
 from torch_geometric.data import Data
 
-from pyg_edna import Alignment, align, viz
+from pyg_edna import Alignment, align, align_jointly, viz
 from pyg_edna.sparse import Candidates
 
 HOSTILE = [
@@ -112,3 +112,13 @@ def test_the_page_does_not_say_where_the_inputs_are(tmp_path):
     viz.write_report(align(path, path), path, path, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "a.txt" in page and "private-folder" not in page
+
+
+def test_the_joint_report_finds_a_group_and_keeps_names_as_text(browser, tmp_path):
+    graph = nx.relabel_nodes(social(60), dict(enumerate(HOSTILE)))
+    graphs = {name: thinned(graph, 0.05, seed) for seed, name in enumerate(HOSTILE[:3])}
+    viz.write_joint_report(align_jointly(graphs), graphs, path := tmp_path / "joint.html")
+    browser.get(path.as_uri())
+    assert browser.get_log("browser") == [] and HOSTILE[1] in browser.find_element("id", "graphs").text
+    browser.find_element("id", "search").send_keys("<img")
+    assert ", ".join([HOSTILE[1]] * 3) in browser.find_element("id", "rows").text

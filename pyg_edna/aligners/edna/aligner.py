@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pyg_edna.aligners.base import OPTIONAL, Aligner, Progress
+from pyg_edna.aligners.base import OPTIONAL, Aligner, Progress, silent
 from pyg_edna.aligners.edna import anchors
 from pyg_edna.aligners.edna.evolve import Evolution
 from pyg_edna.aligners.edna.heat import Heat
@@ -25,6 +25,7 @@ from pyg_edna.confidence.assess import audit
 from pyg_edna.confidence.chance import stands_alone
 from pyg_edna.data import PairData, Problem, Random, Solution
 from pyg_edna.data.checks import check_choice, check_count, check_share
+from pyg_edna.data.overlay import inverted
 from pyg_edna.inference import compete
 from pyg_edna.inference.matching import match_classes, node_candidates
 from pyg_edna.model import Evidence, Model, Potential
@@ -171,6 +172,14 @@ class EDNA(Aligner):
             return self._rerank(problem, random, progress)
         return self._screened(thinned(problem), random, progress)
 
+    def guess(self, problem: Problem, seed: int) -> Tensor:
+        """From the first runs."""
+        if not (self.consensus and self.one_to_one and self.encoder is None):
+            return super().guess(problem, seed)
+        with self._solving(problem):
+            search, flipped = self._begun(thinned(problem), Random(seed, problem.device), silent)
+        return inverted(search.runs[-1].matching, problem.shape[0]) if flipped else search.runs[-1].matching
+
     def loss(self, batch: PairData) -> Tensor:
         """The cross-entropy of the true pairs over a few steps of inference, for any optimiser.
 
@@ -224,7 +233,7 @@ class EDNA(Aligner):
         for pair in pairs:
             self.check(problem := Problem.build(pair))
             random, tau = Random(seed, problem.device), tau.to(problem.device, torch.float32)
-            problem = self._with_baseline(problem, random, lambda *_: None)
+            problem = self._with_baseline(problem, random, silent)
             evidence = self.model(problem, random, self.soft_anchors, self.alpha).evidence
             chosen = self._anchors(problem, evidence, evidence.candidates(self.num_candidates), random)
             seeds, training = anchors.split(chosen, random)
