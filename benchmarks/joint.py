@@ -15,9 +15,8 @@ from torch_geometric.data import Data
 from pyg_edna import align, align_jointly
 from pyg_edna.datasets import families
 
-FAMILIES = (
-    ["random", "hubs", "cliques", "duplication", "blocks", "bipartite", "ring", "roads", "tree", "mesh", "nearest", "dense", "wiring"]
-)
+FAMILIES = ["random", "hubs", "cliques", "duplication", "blocks", "bipartite", "ring", "roads", "tree"]
+FAMILIES += ["mesh", "nearest", "dense", "wiring"]
 
 
 def views(sample, count, rng, kept, lost, gained):

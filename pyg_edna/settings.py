@@ -64,6 +64,7 @@ class Settings:
     consensus_size: int = 3  # times the largest graph: the most nodes that a consensus shows
     consensus_share: float = 0.1  # of the graphs have to have an edge, or their noise would add up
     consensus_edges: float = 1.5  # times a graph's own: the strongest, which its first run sees
+    hopeless: float = 0.02  # the chance of being right, up to symmetry, below which a node stays alone
     rounds: int = 6  # of placing each graph again, unless the groups settle sooner
     nucleus: float = 1 / 6  # of the nodes, from which a nearly symmetric graph is grown again
 

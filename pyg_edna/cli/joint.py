@@ -181,7 +181,7 @@ def _tell(joint: JointAlignment, say: Say) -> None:
         f"Grouped: {grouped:,} of {sum(map(len, joint.groups)):,} nodes in {joint.num_groups:,} groups, "
         f"{sure:,} with confidence over {SURE}"
     )
-    if joint.num_groups and max(joint.kin) >= 0:
+    if max(joint.kin) >= 0:
         say(f"Verdict: {'the other' if joint.unrelated else 'the'} graphs align better than chance")
     else:
         say("Verdict: NO BETTER THAN CHANCE. No two of the graphs are related")

@@ -168,7 +168,9 @@ class JointAlignment:
         )
         return (
             f"JointAlignment({len(self.groups)} graphs, {int((group >= 0).sum()):,} of {len(group):,} nodes "
-            f"in {self.num_groups:,} groups, {int((confidence > SURE).sum()):,} with confidence over {SURE}{notes})"
+            f"in {self.num_groups:,} groups, "
+            f"{int((confidence > SURE).sum()):,} with confidence over {SURE}"
+            f"{notes})"
         )
 
     def __str__(self) -> str:

@@ -34,6 +34,11 @@ class Solution:
     figures: tuple[Tensor, ...] = ()
     rival: Tensor | None = None
 
+    @property
+    def fit(self) -> Tensor:
+        """The chance that each match is right up to a symmetry, which makes twins as sure as any node."""
+        return (self.confidence / self.figures[1]).clamp(max=1) if self.figures else self.confidence
+
     @classmethod
     def joined(cls, parts: list["Solution"]) -> "Solution":
         """Those of single pairs, as that of their batch. It has the first one's history."""

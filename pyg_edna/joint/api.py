@@ -88,9 +88,11 @@ def align_jointly(
     rounds = Rounds(groups, aligner, _runner(workers), Random(seed, family.known.device), progress or silent)
     with workers.held(), in_blocks(), torch.no_grad():
         rounds.solve()
+        groups.cohere()
         for members in () if one_to_one else rounds.kin:
             add_paralogues(groups, members, rounds.random)
-    kin = {number: place for place, members in enumerate(rounds.kin) for number in members}
+    sets = filter(None, (rounds.related.intersection(members) for members in rounds.kin))
+    kin = {number: place for place, members in enumerate(sets) for number in members}
     is_grouped = groups.shared(groups.confidence >= min_confidence)
     confidence = (groups.confidence * is_grouped).float()
     group = numbered(groups.label, confidence, is_grouped)

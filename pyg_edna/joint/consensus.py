@@ -34,7 +34,13 @@ class Consensus:
 
     @classmethod
     def of(
-        cls, family: Family, label: Tensor, members: Sequence[int], random: Random, mask: Tensor | bool = True
+        cls,
+        family: Family,
+        label: Tensor,
+        fit: Tensor,
+        members: Sequence[int],
+        random: Random,
+        mask: Tensor | bool = True,
     ) -> Consensus:
         """Of the graphs ``members``, and of their nodes those where the mask holds."""
         graphs, is_member = [family.graphs[number] for number in members], family.mask(members) & mask
@@ -43,11 +49,17 @@ class Consensus:
         is_tied = segment_max(family.known.bincount()[family.known[is_member]], place, len(groups)) > 1
         order = (size + len(members) * is_tied + random.uniform(len(size))).argsort(descending=True)
         order = order[: max(SETTINGS.consensus_size * max(g.num_nodes for g in graphs), int(is_tied.sum()))]
-        number = torch.full_like(groups, -1).index_put_(
-            (order,), torch.arange(len(order), device=order.device)
-        )
-        node = torch.full_like(label, -1).masked_scatter_(is_member, number[place])
-        merged = _merged(graphs, [node[family.spans[number]] for number in members], size[order])
+        kept = torch.full_like(groups, -1).index_put_((order,), torch.arange(len(order), device=order.device))
+        node = torch.full_like(label, -1).masked_scatter_(is_member, kept[place])
+        # A wrong member adds false edges, which later confirm it. So a node that is in doubt, as its graph
+        # goes, is heard only if it is the first of its group.
+        turn = torch.zeros_like(label)
+        for rank, number in enumerate(members):
+            turn[family.spans[number]] = len(members) - rank
+        is_first = turn == segment_max(turn * is_member, label, int(label.max()) + 1)[label]
+        doubt = 1 - segment_mean(fit, family.owner, len(family.graphs))[family.owner]
+        heard = node.where(is_first | (fit > doubt), -1)
+        merged = _merged(graphs, [heard[family.spans[n]] for n in members], heard[heard >= 0].bincount())
         return cls(family, merged, groups[order], node)
 
     def problem(self, number: int) -> Problem:

@@ -17,6 +17,7 @@ class Groups:
     Attributes:
         label: The group of each node.
         confidence: That a node belongs with the rest of its group.
+        fit: The same up to a symmetry, when the node was last placed.
     """
 
     def __init__(self, family: Family, soft_anchors: bool) -> None:
@@ -31,11 +32,18 @@ class Groups:
             )
         self.is_tied = self.unit.bincount()[self.unit] > 1
         self.label, self.confidence = self.unit.clone(), self.is_tied.float()
+        self.fit = torch.ones_like(self.confidence)
 
     @property
     def size(self) -> Tensor:
         """Of each node's group."""
         return self.label.bincount()[self.label]
+
+    def cohere(self) -> None:
+        """A node is no surer of its group than half of the other members are."""
+        rank, size = rank_within(self.label, self.confidence), self.size
+        middle = segment_max(self.confidence * (rank == size // 2), self.label, len(rank))[self.label]
+        self.confidence = self.confidence.where(self.is_tied, self.confidence.minimum(middle))
 
     def shared(self, mask: Tensor) -> Tensor:
         """Those nodes of the mask that share their group with another of them, from another graph."""
@@ -61,6 +69,7 @@ class Groups:
                 is_matched, label[span].where(is_unseen, alone[span])
             )
             confidence[span] = solution.confidence.where(is_matched, confidence[span] * is_unseen)
+            self.fit[span] = solution.fit
         is_first = rank_within(self.unit, confidence + is_mover) == 0
         label = torch.empty_like(label).index_put_((self.unit[is_first],), label[is_first])[self.unit]
         # A node that was alone is as sure as the first to join it.

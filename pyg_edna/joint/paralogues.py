@@ -23,7 +23,7 @@ def add_paralogues(groups: Groups, members: list[int], random: Random) -> None:
     is_core = groups.shared((confidence > SURE) & family.mask(members))
     if not is_core.any():
         return
-    consensus = Consensus.of(family, groups.label, members, random, is_core)
+    consensus = Consensus.of(family, groups.label, groups.fit, members, random, is_core)
     for number in members:
         span, problem = family.spans[number], consensus.problem(number)
         matching, is_free = consensus.node[span], ~is_core[span] & ~groups.is_tied[span]

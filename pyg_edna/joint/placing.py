@@ -18,40 +18,40 @@ class Placement(NamedTuple):
 
     matching: Tensor
     confidence: Tensor
+    fit: Tensor
     better_than_chance: bool
     is_ambiguous: bool
     used: set[str]
 
+    @property
+    def is_worthwhile(self) -> bool:
+        """Where most of a graph is in doubt, its verdict may fail though the rest is right."""
+        return self.better_than_chance or float(self.confidence.mean()) > SETTINGS.unlisted / 2
+
 
 def place(aligner: Aligner, problem: Problem, former: Tensor | None, seed: int) -> Placement:
-    """The graph's place in the consensus, from its ``former`` one if it has any."""
-    random, takes_start = Random(seed, problem.device), "start" in aligner.uses
-
-    def begun(matching: Tensor | None) -> Problem:
-        return (
-            problem
-            if matching is None or not takes_start
-            else replace(problem, start=_listed(problem, matching))
-        )
-
+    """The graph's place in the consensus. Its ``former`` one stays if that conserves clearly more."""
+    random = Random(seed, problem.device)
     # A run from the former place would repeat its close calls, and be too sure of them.
-    solution = aligner.solved(begun(_first_guess(aligner, problem, former, seed)), seed)
-    if former is not None and _overlap(problem, solution.matching) < SETTINGS.conclusive**4 * _overlap(
-        problem, former
-    ):
-        solution = aligner.solved(begun(former), seed)
-    verdict, used = bool(solution.better_than_chance), problem.given() & aligner.uses - {*solution.useless}
-    if solution.rival is None:
-        return Placement(solution.matching, solution.confidence, verdict, False, used)
-
-    # Parts of a nearly symmetric graph choose their sides on their own. What grows from one part has no seam.
-    answers = [solution.matching, *([] if former is None else [former])]
-    answers += [aligner.guess(begun(solution.rival), random.seed())]
-    for answer in [solution.matching, solution.rival] * 2:
-        region = answer.where(_region(problem.source, random), -1)
-        answers.append(aligner.guess(begun(region), random.seed()))
-    best = max(answers, key=lambda answer: _overlap(problem, answer))
-    return Placement(best, solution.candidates.score_of(best), verdict, True, used)
+    solution = aligner.solved(_begun(aligner, problem, _first_guess(aligner, problem, former, seed)), seed)
+    best, answers = solution.matching, [] if former is None else [former]
+    if solution.rival is not None:
+        # Parts of a nearly symmetric graph choose their sides on their own. What grows from one has no seam.
+        regions = [each.where(_region(problem.source, random), -1) for each in [best, solution.rival] * 2]
+        answers += [
+            aligner.guess(_begun(aligner, problem, each), random.seed())
+            for each in [solution.rival, *regions]
+        ]
+        best = max([best, *answers], key=lambda answer: _overlap(problem, answer))
+    elif former is not None and _overlap(problem, best) < (1 - SETTINGS.hopeless) * _overlap(problem, former):
+        best = aligner.guess(_begun(aligner, problem, former), seed)
+    else:  # leftovers pair up for lack of anything else, and would then confirm each other
+        best = best.where(solution.fit > SETTINGS.hopeless, -1)
+    confidence, is_ambiguous = solution.candidates.score_of(best), solution.rival is not None
+    confidence = solution.confidence.where(best == solution.matching, confidence)
+    fit = solution.fit.where((best == solution.matching) | is_ambiguous, confidence)
+    used = problem.given() & aligner.uses - {*solution.useless}
+    return Placement(best, confidence, fit, bool(solution.better_than_chance), is_ambiguous, used)
 
 
 def _first_guess(aligner: Aligner, problem: Problem, former: Tensor | None, seed: int) -> Tensor | None:
@@ -65,16 +65,18 @@ def _first_guess(aligner: Aligner, problem: Problem, former: Tensor | None, seed
     return aligner.solved(replace(problem, target=thin), seed).matching
 
 
-def _listed(problem: Problem, matching: Tensor) -> Csr:
-    return Csr.indicator(rows := (matching >= 0).nonzero()[:, 0], matching[rows], problem.shape)
+def _begun(aligner: Aligner, problem: Problem, matching: Tensor | None) -> Problem:
+    if matching is None or "start" not in aligner.uses:
+        return problem
+    rows = (matching >= 0).nonzero()[:, 0]
+    return replace(problem, start=Csr.indicator(rows, matching[rows], problem.shape))
 
 
 def _region(graph: Graph, random: Random) -> Tensor:
     """The mask of the nodes nearest to an end of a random edge."""
     links = graph.links
-    heat = links.value.new_zeros(graph.num_nodes).index_fill_(
-        0, links.col[random.integers(len(links.col), 1)], 1
-    )
+    heat = links.value.new_zeros(graph.num_nodes)
+    heat[links.col[random.integers(len(links.col), 1)]] = 1
     for _ in range(SETTINGS.hops):
         heat = heat + (links @ heat) / links.counts.clamp(min=1)
     return (heat > 0) & (heat >= heat.topk(1 + int(SETTINGS.nucleus * len(heat))).values[-1])
@@ -83,4 +85,7 @@ def _region(graph: Graph, random: Random) -> Tensor:
 def _overlap(problem: Problem, matching: Tensor) -> float:
     """The conserved edges by weight. Answers differ by less than the noise in the score's fitted tables."""
     image = Overlay(problem.source, problem.target, matching).images
-    return float((strengths(problem.source) * problem.target.adj.value[image].sqrt())[image >= 0].sum())
+    is_kept = image >= 0
+    return float(
+        strengths(problem.source)[is_kept].double() @ problem.target.adj.value[image[is_kept]].double().sqrt()
+    )

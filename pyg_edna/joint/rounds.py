@@ -17,7 +17,8 @@ class Rounds:
     """The number of placements is linear in that of the graphs.
 
     Attributes:
-        kin: Sets of graphs that are related to each other.
+        kin: Sets of graphs that share groups.
+        related: The graphs that have fitted others better than chance.
         ambiguous: The graphs that fit the others about as well in another way.
         used: The optional inputs that helped to place any graph.
     """
@@ -33,6 +34,7 @@ class Rounds:
             progress,
         )
         self.kin: list[list[int]] = []
+        self.related: set[int] = set()
         self.ambiguous: set[int] = set()
         self.used: set[str] = set()
         self.heard: dict[int, int] = {}  # how many graphs each was last placed against
@@ -86,24 +88,26 @@ class Rounds:
             self._place(block, [n for n in members if n not in block], "refining")
 
     def _place(self, block: list[int], others: list[int], stage: str) -> list[int]:
-        """Returns those of ``block`` that fit the others better than chance."""
+        """Returns those of ``block`` that have a place."""
         groups = self.groups
         self.progress(stage, len(self.heard) / len(groups.family.graphs))
-        consensus = Consensus.of(groups.family, groups.label, others, self.random)
+        consensus = Consensus.of(groups.family, groups.label, groups.fit, others, self.random)
         former = {n: consensus.matching(groups.label, n) if n in self.heard else None for n in block}
         tasks = [
             partial(place, self.aligner, consensus.problem(n), former[n], self.random.seed()) for n in block
         ]
         found = dict(zip(block, self.run(tasks), strict=True))
+        self.moved |= dict.fromkeys(block, 0.0)
+        self.heard |= {n: len(others) for n in block if n in self.heard}
+        found = {n: each for n, each in found.items() if each.is_worthwhile}
         for n, each in found.items():
-            if (before := former[n]) is not None or each.better_than_chance:
-                if before is None:
-                    moved = float(2 * len(others) <= SETTINGS.width)
-                else:  # twins change places for ever
-                    moved = float(((each.matching != before) & (each.confidence > 1 / 2)).float().mean())
-                self.heard[n], self.moved[n] = len(others), moved * each.better_than_chance
-                self.ambiguous = self.ambiguous | {n} if each.is_ambiguous else self.ambiguous - {n}
-        found = {n: each for n, each in found.items() if each.better_than_chance}
+            if (before := former[n]) is None:
+                self.moved[n] = float(2 * len(others) <= SETTINGS.width)
+            else:  # twins change places for ever
+                self.moved[n] = float(((each.matching != before) & (each.confidence > 1 / 2)).float().mean())
+            self.heard[n] = len(others)
+            self.related |= {n, *others[:1]} if each.better_than_chance else set()
+            self.ambiguous = self.ambiguous | {n} if each.is_ambiguous else self.ambiguous - {n}
         self.used.update(*(each.used for each in found.values()))
         groups.join(consensus, found)
         return list(found)
