@@ -24,14 +24,17 @@ class Settings:
 
     # Inference
     width: int = 16  # candidates per node
-    reach: int = 256  # targets that a hub may propose, or it would cost its degree squared
+    reach: int = 256  # entries of a row that a prior keeps, or that a product with a hub reads
+    offers: int = 128  # targets that a hub may propose, or it would cost its degree squared
     horizon: float = 8.0  # log-odds by which a candidate is out of the running, or a leader safe
     min_belief: float = 0.01  # weaker beliefs send no message
-    sweeps: int = 8  # of the one-to-one constraint in a step; the next step continues from them
+    newcomer: float = 0.1  # of that belief, which a candidate has to reach to take a slot
+    sweeps: int = 4  # of the one-to-one constraint in a step; the next step continues from them
     damping: float = 0.2  # the share of the old belief that a step keeps, against oscillation
     ramp: int = 10  # steps over which the inverse temperature rises
     hurry: float = 3.0  # how much faster it rises once every node has a partner
     max_steps: int = 25  # what still moves by then oscillates
+    stall: float = 0.8  # of the last step's movement, above which a run has stopped converging
     tolerance: float = 0.003  # a negligible share: of belief that still moves, or of nodes without a partner
     sharpenings: int = 3  # doublings of the signature's weight where beliefs are faint
 
@@ -44,6 +47,7 @@ class Settings:
     agreement: float = 0.75  # the belief, and the share of the usual fit, at which a repair keeps a pair
     hops: int = 3  # a neighbourhood this deep seldom agrees by chance, and a deeper one seldom survives
     held_out: float = 0.25  # of the anchors, on which τ is evolved and heat is weighed
+    scalings: int = 8  # of Sinkhorn's, in a step of a dense start or of the transport
     dense_temperature: float = 0.5  # softassign's inverse temperature, for matrices of unit variance
     tree_edges: int = 7  # in the trees that are counted, which makes 85 shapes
     tree_clip: float = 2.5  # standard deviations, as products of counts have heavy tails

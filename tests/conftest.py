@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from pyg_edna.runtime import jit
 from pyg_edna.settings import SETTINGS
-from pyg_edna.sparse import kernels
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -22,7 +22,7 @@ def data_folder():
 def each_backend(request, monkeypatch):
     """Runs a test on the compiled kernels, and on the tensor ones that a GPU would use."""
     if request.param == "tensor":
-        monkeypatch.setattr(kernels, "backend", lambda *_: kernels.tensor)
+        monkeypatch.setattr(jit, "is_plain", lambda *_: False)
 
 
 @pytest.fixture

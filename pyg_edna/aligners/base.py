@@ -44,6 +44,7 @@ class Aligner(torch.nn.Module, ABC):
     @abstractmethod
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution: ...
 
+    @in_blocks()
     def forward(
         self,
         source: Data,

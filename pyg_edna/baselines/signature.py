@@ -32,13 +32,13 @@ class Signature(Baseline):
 def triangles(graph: Graph) -> Tensor:
     """The number of triangles on each of the graph's ``links``, counted once while the graph lives."""
     if graph not in _triangles:
-        _triangles[graph] = kernels.common_neighbors(graph.links).int()
+        _triangles[graph] = kernels.common_neighbors(graph.links)
     return _triangles[graph]
 
 
 def clustering(graph: Graph) -> Tensor:
     degree = graph.links.counts.float()
-    return graph.links.with_value(triangles(graph)).sum() / (degree * (degree - 1)).clamp(min=1)
+    return graph.links.with_value(triangles(graph).float()).sum() / (degree * (degree - 1)).clamp(min=1)
 
 
 def graph_mean(graph: Graph, x: Tensor) -> Tensor:

@@ -18,6 +18,8 @@ from pyg_edna.inference.matching import node_candidates
 from pyg_edna.model import Classes, Evidence, Model
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, Csr, kernels
+from pyg_edna.sparse.blocks import by_blocks
+from pyg_edna.sparse.candidates import NEGLIGIBLE
 
 
 def conclude(
@@ -76,17 +78,23 @@ def audit(problem: Problem, matching: Tensor, candidates: Candidates, random: Ra
 
 def _calibrated(candidates: Candidates, matching: Tensor, confidence: Tensor) -> Candidates:
     """The match gets its confidence. The others fall with it, or make room for it."""
-    belief, is_match = candidates.score_of(matching), candidates.index == matching[:, None]
-    ratio = torch.minimum(confidence / belief, (1 - confidence) / (1 - belief).clamp(min=1e-6)).nan_to_num(
-        1.0
-    )
-    others = candidates.score * ratio.where(matching >= 0, 1)[:, None].clamp(min=1e-6)
-    is_tied = candidates.score == belief[:, None]  # its twins
-    return candidates.with_score(
-        others.where(~(is_match | is_tied) | (matching < 0)[:, None], confidence[:, None])
-    )
+
+    def scaled(index: Tensor, score: Tensor, partner: Tensor, confidence: Tensor) -> tuple[Tensor]:
+        belief = (score * (is_match := index == partner)).sum(1, keepdim=True)
+        ratio = torch.minimum(confidence / belief, (1 - confidence) / (1 - belief).clamp(min=1e-6))
+        others = score * ratio.nan_to_num(1.0).where(partner >= 0, 1).clamp(min=1e-6)
+        is_tied = score == belief  # its twins
+        return (others.where(~(is_match | is_tied) | (partner < 0), confidence).masked_fill_(index < 0, 0),)
+
+    (score,) = by_blocks(scaled, candidates.index, candidates.score, matching[:, None], confidence[:, None])
+    return replace(candidates, score=score)
 
 
 def _transpose(beliefs: Candidates, source: Classes, target: Classes) -> Candidates:
-    shares = beliefs.score * source.size[:, None] / target.size[beliefs.index]
-    return beliefs.with_score(shares).transpose(beliefs.index.size(1))
+    def shares(index: Tensor, belief: Tensor, size: Tensor) -> tuple[Tensor]:
+        return (belief * size[:, None] / target.size.take(index),)
+
+    # Beliefs are about in order, and the negligible ones serve only as runners-up to show.
+    width, (share,) = beliefs.index.size(1), by_blocks(shares, beliefs.index, beliefs.score, source.size)
+    is_kept = (share > NEGLIGIBLE) | (torch.arange(width, device=share.device) < width // 3)
+    return replace(beliefs, score=share).transpose(width, is_kept)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -16,9 +17,9 @@ from pyg_edna.inference import Run
 from pyg_edna.inference.select import counted, is_conclusive
 from pyg_edna.model import Evidence
 from pyg_edna.settings import SETTINGS
-from pyg_edna.sparse import Csr, kernels
+from pyg_edna.sparse import Candidates, Csr, kernels
+from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.components import components
-from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.segments import quantiles, segment_max, segment_mean, segment_sum
 
 CONCLUSIVE = -5  # the column of a pair's figures that marks an all but exact alignment
@@ -42,15 +43,19 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     partner = evidence.target.of_node[best.matching].where(is_matched, -1)
 
     def belief(run: Run) -> Tensor:
-        return run.beliefs.take(source.of_node).score_of(partner)
+        return (
+            own
+            if run is best
+            else by_blocks(partial(_belief, run.beliefs), source.of_node, partner, width=SETTINGS.width)[0]
+        )
 
-    own, each = belief(best), torch.stack([belief(run) for run in runs or [best]])
+    own, others, runner_up = by_blocks(
+        partial(_leaders, best.beliefs), source.of_node, partner, width=SETTINGS.width
+    )
+    each = torch.stack([belief(run) for run in runs or [best]])
     counts = counted(evidence, runs or [best]).float()
     say = counts[graph.batch].T
     agreement, least = (each * say).sum(0) / say.sum(0), (each + 1 - say).amin(0)
-    others = best.beliefs.take(source.of_node)
-    others = replace(others, index=others.index.where(others.index != partner[:, None], -1))
-    others = others.with_score(others.score).top(2)
     # A rival that failed says nothing about single matches.
     has_rival = (rival or best).score.edges > SETTINGS.agreement * score.edges
     returned = belief(rival or best).where(has_rival[graph.batch], own)
@@ -67,11 +72,11 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     regional = [own, agreement, kept / degree.clamp(min=1), kept / partner_degree.clamp(min=1)]
     regional += [evidence.pinned[source.of_node].float(), likeness.clamp(max=2)]
     pooled = [*regional, least, returned, dissent, clustering(graph), shared - twins.log(), cohesion]
-    pooled += [(agreement > 0.9).float(), *_given(evidence, partner, others.index)]
+    pooled += [(agreement > 0.9).float(), *_given(evidence, partner, others)]
     pooled += [*profile_figures(evidence.problem, best.matching), *_listed(evidence.problem, best.matching)]
     single = [
         own.logit(1e-4),
-        others.score[:, 0],
+        runner_up,
         agreement.logit(1e-4),
         degree.log1p(),
         partner_degree.log1p(),
@@ -87,7 +92,13 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     spread = [torch.stack(regional, dim=1)]
     for _ in range(4):
         spread.append(neighbor_mean(graph, spread[-1]))
-    nodes = torch.cat([torch.stack(pooled + single, dim=1), spread[1], spread[2], spread[4][:, :3]], dim=1)
+
+    def beside(*columns: Tensor) -> tuple[Tensor]:
+        return (torch.column_stack(columns).float().nan_to_num_(0.0),)
+
+    (nodes,) = by_blocks(
+        beside, *pooled, *single, spread[1], spread[2], spread[4][:, :3], width=SETTINGS.width
+    )
 
     def mean(values: Tensor) -> Tensor:
         return segment_mean(values.double(), graph.batch, source.num_pairs).float()
@@ -119,34 +130,44 @@ def figures(evidence: Evidence, best: Run, runs: Sequence[Run], rival: Run | Non
     independent = score.by_node / (1 + clustering(graph) * (degree - 1).clamp(min=0))
     whole += [(mean(independent) * sizes / scale).asinh()]
     whole += [conservation(evidence.problem, evidence.problem.anchors).log1p(), conclusive.float()]
-    kind, pair = evidence.kinds.source, graph.batch[graph.links.row]
-    has_kinds = (
-        segment_max(kind, pair, len(sizes)) > -segment_max(-kind, pair, len(sizes))
-        if len(evidence.kinds.likeness) > 1
-        else False
-    )
+    has_kinds = evidence.kinds.varies
     flags = len(runs) == 0, has_kinds, bool(evidence.relations), graph.pos is not None
     whole += [torch.zeros_like(sizes) + flag for flag in flags]
-    matches = segment_mean(
-        nodes[:, : len(pooled)].double(), graph.batch, source.num_pairs, is_matched
-    ).float()
+    matches = segment_mean(nodes[:, : len(pooled)], graph.batch, source.num_pairs, is_matched)
     pairs = torch.cat([matches, torch.stack([mean(is_matched), *whole], dim=1)], dim=1)
-    return Figures(nodes.float().nan_to_num(0.0), pairs.float().nan_to_num(0.0))
+    return Figures(nodes, pairs.float().nan_to_num(0.0))
+
+
+def _belief(beliefs: Candidates, rows: Tensor, partner: Tensor) -> tuple[Tensor]:
+    return (beliefs.take(rows).score_of(partner),)
+
+
+def _leaders(beliefs: Candidates, rows: Tensor, partner: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The belief in the partner, the two best other candidates, and the belief in the better of those."""
+    own = beliefs.take(rows)
+    score, slot = own.score.masked_fill((own.index == partner[:, None]) | (own.index < 0), -1).topk(2)
+    return (
+        own.score_of(partner),
+        own.index.gather(1, slot).masked_fill_(score < 0, -1),
+        score[:, 0].clamp(min=0),
+    )
 
 
 def _look_alike(evidence: Evidence, matching: Tensor) -> tuple[Tensor, Tensor]:
     """The edges that each node would conserve with the best other target, taken or not, and its degree."""
     source, target = evidence.source, evidence.problem.target.links
     links, held = evidence.problem.source.links.take(source.first), matching[source.first, None]
-    partners = matching[links.col]
-    heard = Csr(links.ptr, partners, links.value, target.num_rows).keep(partners >= 0)
+    links = replace(links, col=matching.index_select(0, links.col), num_cols=target.num_rows)
+    heard = links.keep(links.col >= 0)
     # A hub is next to everything, so each of a target's edges costs a part of one that is conserved.
     cost, none = SETTINGS.redundancy * target.counts.float(), links.value.new_empty(len(held), 0)
     groups = evidence.groups[0], evidence.groups[1][evidence.target.of_node]
     space = kernels.Space(none, none.view(len(cost), 0), [0], none, *groups)
     shunned = torch.full_like(held, -2 * len(cost), dtype=torch.float32)
+    if target.counts.max() > SETTINGS.offers:  # a hub's smallest neighbours are the cheapest
+        target = kernels.best_first(replace(target, col=target.col.clone()), cost, SETTINGS.offers)
     index, score, _ = kernels.top_product(
-        heard, split_hubs(target, SETTINGS.reach)[0], 1, held, shunned, -cost, space, torch.inf
+        heard, target, 1, held, shunned, -cost, space, torch.inf, SETTINGS.offers
     )
     is_other = (index >= 0) & (index != held)
     kept, degree = (score + cost[index]).where(is_other, 0), target.counts[index] * is_other

@@ -42,7 +42,7 @@ def check_index(name: str, value: object, num_rows: int, num_cols: int | None) -
     index = check_integers(name, value)
     if index.dim() != 2 or len(index) != 2:
         raise ValueError(f"{name} must have shape [2, K], got {list(index.shape)}")
-    index = torch.stack([index[0], index[1]])  # a plain tensor, also when an EdgeIndex came
+    index = index if type(index) is Tensor else torch.stack([index[0], index[1]])  # such as an EdgeIndex
     for ids, limit in zip(index, (num_rows, num_cols), strict=True):
         _check_range(name, ids, 0, limit)
     return index
@@ -68,7 +68,9 @@ def check_pairs(name: str, value: object, num_sources: int, num_targets: int | N
 
 
 def _check_range(name: str, ids: Tensor, lowest: int, limit: int | None) -> None:
-    if len(outside := ids[(ids < lowest) | (limit is not None and ids >= limit)]):
+    least, greatest = torch.stack(ids.aminmax()).tolist() if len(ids) else (lowest, lowest - 1)
+    if least < lowest or (limit is not None and len(ids) and greatest >= limit):
+        outside = ids[(ids < lowest) | (limit is not None and ids >= limit)]
         raise ValueError(
             f"{name} holds node id {outside[0]}, out of range" + f" for {limit} nodes" * (limit is not None)
         )

@@ -15,6 +15,7 @@ from pyg_edna.data.conventions import with_edge_index
 from pyg_edna.data.extras import extra
 from pyg_edna.sparse import kernels
 from pyg_edna.sparse.csr import Csr
+from pyg_edna.sparse.rows import reduced
 from pyg_edna.sparse.segments import scramble, segment_mean, segment_sum
 
 
@@ -52,7 +53,7 @@ class Graph:
         index, weight = _edges(data)
         index = check_index(f"{name}.edge_index", index, n, n)
         proper = index[0] != index[1]
-        row, col = index[0][proper], index[1][proper]
+        row, col = index if proper.all() else index[:, proper]
 
         if weight is None:
             adj = Csr.indicator(row, col, (n, n))
@@ -155,12 +156,15 @@ class Graph:
     @cached_property
     def asymmetric(self) -> Tensor:
         """The mask of the graphs in which some edge lacks a reverse edge of the same weight and type."""
-        adj, n, count = self.adj, self.num_nodes, len(self.sizes)
-        types = 0 if self.edge_type is None else self.edge_type
-        # Equal sums of hashes mean equal sets of edges, and spare the sort that a transpose needs.
-        ways = (adj.row, adj.col), (adj.col, adj.row)
-        forward, backward = (scramble(scramble(row * n + col) + types) for row, col in ways)
-        differs = segment_sum(adj.with_value(forward.sub_(backward)).sum(), self.batch, count) != 0
+        adj, count = self.adj, len(self.sizes)
+        # A bilinear form in random numbers vanishes only for a symmetric matrix, and needs no transpose.
+        ids = torch.arange(self.num_nodes, device=self.batch.device)
+        left, right = scramble(ids), scramble(~ids)
+        sums = [
+            reduced(adj.ptr, adj.col, None if self.edge_type is None else self.edge_type | 1, x)
+            for x in (right, left)
+        ]
+        differs = segment_sum(left * sums[0] - right * sums[1], self.batch, count) != 0
         if self.weighted and not differs.all():
             is_odd = ~torch.isclose(adj.value, adj.T.value, atol=0)
             differs |= self.batch[adj.row[is_odd]].bincount(minlength=count) > 0

@@ -11,6 +11,7 @@ from torch_geometric.data import Data
 from pyg_edna.data import Alignment, Graph
 from pyg_edna.data.checks import check_matching
 from pyg_edna.sparse import Csr, kernels
+from pyg_edna.sparse.blocks import by_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +66,12 @@ def inverted(matching: Tensor, num_targets: int) -> Tensor:
 
 def images(row: Tensor, col: Tensor, partner: Tensor, target: Csr) -> Tensor:
     """The entry of ``target`` that each edge falls on when its ends go to their ``partner``, or -1."""
-    row = partner[row]
-    return kernels.find(target, row.clamp(min=0), partner[col].where(row >= 0, -1))
+
+    def found(row: Tensor, col: Tensor) -> tuple[Tensor]:
+        row = partner.index_select(0, row)
+        return (kernels.find(target, row.clamp(min=0), partner.index_select(0, col).where(row >= 0, -1)),)
+
+    return by_blocks(found, row, col)[0]
 
 
 def matching_of(alignment: Alignment | Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from pyg_edna.data.conventions import in_agreement, paired_columns, with_edge_in
 from pyg_edna.data.extras import with_extras
 from pyg_edna.data.graph import Graph, node_vectors
 from pyg_edna.data.pair import PairData
+from pyg_edna.runtime.threads import share
 from pyg_edna.sparse.csr import Csr
 
 Embeddings = tuple[Tensor, Tensor]
@@ -64,7 +65,7 @@ class Problem:
             source, target = source.source, source.target
         source, target = in_agreement(with_edge_index(source, "source"), with_edge_index(target, "target"))
         source, target = with_extras(source, target)
-        left, right = Graph.from_data(source, "source"), Graph.from_data(target, "target")
+        left, right = share(Graph.from_data, (source, target), ("source", "target"))
         check_comparable(left, right)
         shape, device = (left.num_nodes, right.num_nodes), left.batch.device
         known = left.batch.new_empty(2, 0) if anchors is None else _anchors(anchors, shape).to(device)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray as Array
 
-from pyg_edna.sparse.kernels.jit import compiled
+from pyg_edna.runtime.jit import compiled
 
 HOT, COLD = 1.0, 0.15  # temperatures, in conserved edges: enough to melt a sparse matching, and to freeze it
 STAGES = 12  # of a cooling

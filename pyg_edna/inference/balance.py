@@ -9,9 +9,7 @@ from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, kernels
 from pyg_edna.sparse.blocks import by_blocks
 
-MAX_LOG_ODDS = 80.0  # within a row; keeps every product of weights inside float64
-MAX_CAVITY = 600.0  # float64 holds its exponential
-FLOOR = 1e-12  # rounding error swamps what is left of a sum below this share
+MAX_LOG_ODDS = 70.0  # within a row; keeps a bid, and the room that many leave, inside float32
 
 
 class Balance(NamedTuple):
@@ -60,34 +58,20 @@ def balance(
         cavity: An earlier result to continue from.
         reserved: The demand for each target from rows that take no part.
     """
-    capacity = capacity.double()
-    cavity = torch.zeros_like(logit) if cavity is None else cavity
-    column, weight, none, bids = by_blocks(_opening, index, logit, cavity)
-    reserved = torch.zeros_like(capacity) if reserved is None else reserved
-    demand, size = torch.zeros_like(reserved), size.double()
-    for _ in range(SETTINGS.sweeps):
-        bids, demand = kernels.bid(column, weight, none, size, capacity, FLOOR, bids, demand, reserved)
-
-    def closing(
-        column: Tensor, weight: Tensor, none: Tensor, size: Tensor, bids: Tensor
-    ) -> tuple[Tensor, ...]:
-        room = kernels.room(demand.take(column), bids, FLOOR)
-        share = capacity.take(column) * weight * room
-        total = share.sum(1, keepdim=True) + none[:, None]
-        belief = (share / total).to(logit.dtype)
-        slot = belief.argmax(1, keepdim=True)
-        weight, best = weight.gather(1, slot), room.gather(1, slot)
-        claim = size * (weight / torch.maximum(total - weight * best, total * FLOOR))[:, 0]
-        lead = torch.logit(share.gather(1, slot) / total, FLOOR)[:, 0].to(logit.dtype)
-        return belief, room.to(logit.dtype).log(), slot, lead, claim
-
-    return Balance(demand.log1p().to(logit.dtype), *by_blocks(closing, column, weight, none, size, bids))
+    reserved = capacity.new_zeros(len(capacity), dtype=torch.float64) if reserved is None else reserved
+    weight, none, room = by_blocks(
+        _opening, index, logit, torch.zeros_like(logit) if cavity is None else cavity
+    )
+    demand, belief, room, slot, odds, claim = kernels.auction(
+        index, weight, none, room, size, capacity, reserved, SETTINGS.sweeps
+    )
+    cavity = room.log() if room.requires_grad else room.log_()
+    return Balance(demand.log1p().to(logit.dtype), belief, cavity, slot, odds.log().to(logit.dtype), claim)
 
 
 def _opening(index: Tensor, logit: Tensor, cavity: Tensor) -> tuple[Tensor, ...]:
-    """The columns, the weights of each candidate and of none, and bids that leave the cavity's room."""
+    """The weights of each candidate and of none, and the room that the cavity leaves."""
     is_empty = index < 0
-    top = logit.detach().masked_fill(is_empty, 0).amax(1, keepdim=True).clamp(min=0)
+    top = logit.detach().masked_fill(is_empty, 0).amax(1, keepdim=True).clamp_(min=0)
     weight = (logit - top).clamp(-MAX_LOG_ODDS, 0).exp().masked_fill(is_empty, 0)
-    none = (-top[:, 0]).clamp(min=-MAX_LOG_ODDS).exp().double()
-    return index.clamp(min=0), weight, none, 1 - cavity.clamp(min=-MAX_CAVITY).double().neg().exp()
+    return weight, top[:, 0].clamp(max=MAX_LOG_ODDS).neg().exp(), cavity.clamp(min=-MAX_LOG_ODDS).exp()

@@ -51,6 +51,7 @@ class Run:
         state = State.initial(model.evidence, beliefs.index, model.evidence.groups, random)
         state = state._replace(
             belief=beliefs.score,
+            mass=beliefs.score.sum(1),
             partner=partner,
             leading=leading,
             cavity=0 * state.cavity,
@@ -92,31 +93,29 @@ def infer(
     model, source, changes = model.given(evidence), evidence.source, []
     state = State.initial(evidence, seeds, groups, random)
     progress, is_open = torch.zeros_like(source.num_nodes), torch.ones_like(is_faint)
-    # The log-odds of lead that each row can spare, and the price of its partner when it was last updated.
-    slack, paid = torch.full_like(source.degree, -torch.inf), torch.zeros_like(source.degree)
+    slack = torch.full_like(source.degree, -torch.inf)  # the log-odds of lead that each row can spare
+    fewer, before = torch.minimum(source.num_nodes, evidence.target.num_nodes), progress + torch.inf
     for number in range(max_steps):
         conditions = Conditions.estimate(model, state, progress, is_faint, blind=number == 0)
-        in_doubt = (slack <= 0) | (state.price[state.partner] > paid + SETTINGS.tolerance)
-        rows, change = (in_doubt & is_open[source.batch]).nonzero()[:, 0], torch.zeros_like(progress)
+        rows = (_in_doubt(evidence, state, slack) & is_open[source.batch]).nonzero()[:, 0]
+        change = torch.zeros_like(progress)
         if len(rows):
-            new = step(model, state, conditions, rows)
-            state = new if len(rows) == len(slack) else _written(state, rows, new)
-            slack[rows], paid[rows] = new.lead - SETTINGS.horizon, new.price[new.partner]
-            mover, entry = source.adj.entries_of(rows)
-            moved = new.moved * source.size[rows]
-            sway = moved[mover] * torch.exp(-evidence.wiring.overlap[entry] / 2)
-            slack.index_add_(0, source.adj.col[entry], sway, alpha=-SETTINGS.horizon)
-            change = segment_sum(moved, source.batch[rows], source.num_pairs)
-        matched = source.total(state.belief.sum(1))
-        changes.append(float((change := change / matched.clamp(min=1)).mean()))
+            state, moved = _stepped(model, state, conditions, rows, slack)
+            change = source.total(moved)
+        matched = source.total(state.mass)
+        changes.append((change := change / matched.clamp(min=1)).mean())
         report(len(changes) / max_steps)
-        if not (is_open := (progress < 1) | (change >= SETTINGS.tolerance)).any():
+        # A little belief that moves as much as in the step before only swings to and fro.
+        is_moving = change >= torch.where(
+            change > SETTINGS.stall * before, SETTINGS.hopeless, SETTINGS.tolerance
+        )
+        is_open, before = is_open & ((progress < 1) | is_moving), change
+        if not is_open.any():
             break
-        settled = matched / torch.minimum(source.num_nodes, evidence.target.num_nodes)
-        progress = (progress + (1 + SETTINGS.hurry * settled) / SETTINGS.ramp).clamp(max=1)
+        progress = (progress + (1 + SETTINGS.hurry * matched / fewer) / SETTINGS.ramp).clamp(max=1)
     run = Run.of(model.given(evidence.only(*evidence.given)), state.beliefs)  # lets go of the rest
     log = {
-        "change": changes,
+        "change": torch.stack(changes).tolist(),
         "edge term": float(run.score.edges.sum()),
         "surprise": float(run.score.surprise.mean()),
     }
@@ -135,10 +134,27 @@ def _permitted(evidence: Evidence, beliefs: Candidates) -> Candidates:
     return replace(beliefs, index=beliefs.index.masked_fill(is_barred, -1)).with_score(beliefs.score)
 
 
-def _written(state: State, rows: Tensor, new: State) -> State:
-    for whole, part in zip(state[:-1], new[:-1], strict=True):
-        whole.index_copy_(0, rows, part)
-    return state._replace(price=new.price)
+def _in_doubt(evidence: Evidence, state: State, slack: Tensor) -> Tensor:
+    """The rows that have no lead to spare, or whose partner others believe in too."""
+    partner, size = state.partner.clamp(min=0), evidence.target.size
+    excess = segment_sum(state.leading * evidence.source.size, partner, len(size)) - size
+    return (slack <= 0) | (excess.index_select(0, partner) > SETTINGS.min_belief)
+
+
+def _stepped(
+    model: Model, state: State, conditions: Conditions, rows: Tensor, slack: Tensor
+) -> tuple[State, Tensor]:
+    """The state after a step on ``rows``, and the belief that each row moved. It updates ``slack``."""
+    new, source = step(model, state, conditions, rows), model.evidence.source
+    if len(rows) < len(slack):
+        for whole, part in zip(state[:-1], new[:-1], strict=True):
+            whole.index_copy_(0, rows, part)
+    state = new if len(rows) == len(slack) else state._replace(price=new.price)
+    moved = torch.zeros_like(slack).index_copy_(0, rows, new.moved)
+    slack.index_copy_(0, rows, new.lead - SETTINGS.horizon).sub_(
+        source.influence @ moved, alpha=SETTINGS.horizon
+    )
+    return state, moved
 
 
 def _sharpened(evidence: Evidence, seeds: Tensor, groups: Groups, random: Random) -> tuple[Evidence, Tensor]:

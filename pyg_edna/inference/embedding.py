@@ -7,7 +7,7 @@ within its own domain. The search branches on the smallest domain, weighed by wh
 import numpy as np
 from numpy import ndarray as Array
 
-from pyg_edna.sparse.kernels.jit import compiled
+from pyg_edna.runtime.jit import compiled
 
 
 @compiled

@@ -5,9 +5,10 @@ from torch import Tensor
 
 from pyg_edna.inference.state import Conditions
 from pyg_edna.model import Evidence
-from pyg_edna.model.edges import against_chance, attraction
+from pyg_edna.model.edges import attraction
 from pyg_edna.sparse import Candidates, Csr, kernels
 from pyg_edna.sparse.blocks import by_blocks
+from pyg_edna.sparse.rows import entries_of
 
 
 def messages(
@@ -22,44 +23,51 @@ def messages(
         every target; and for each row, the weighted sum of that common part.
     """
     source, target, wiring, coupling = evidence.source, evidence.target, evidence.wiring, conditions.coupling
-    receiver, entry = wiring.senders.entries_of(rows)
-    strength, discount = (each[source.batch[rows]].take(receiver) for each in coupling[:2])
-    weight = (
-        wiring.senders.value.take(entry)
-        * strength
-        * torch.exp(-discount * wiring.overlap.take(wiring.link.take(entry)))
-    )
-    is_heard = torch.zeros_like(wiring.node, dtype=torch.bool).index_fill_(
-        0, sender := wiring.senders.col.take(entry), True
-    )
-    node, kind = wiring.node[is_heard], wiring.kind[is_heard]
-    weights = Csr.from_sorted(receiver, (is_heard.cumsum(0) - 1)[sender], weight, (len(rows), len(node)))
+    ptr, entry = entries_of(wiring.senders.ptr, rows)
+    sender = wiring.senders.col.index_select(0, entry)
+    is_heard = torch.zeros_like(wiring.node, dtype=torch.bool).index_fill_(0, sender, True)
+    heard, place = is_heard.nonzero()[:, 0], is_heard.cumsum(0) - 1
+    node, kind = wiring.node.index_select(0, heard), wiring.kind.index_select(0, heard)
+    pair = source.batch.index_select(0, node)
 
-    pair, beliefs = source.batch[node], beliefs.take(node)
-    sent = beliefs.to_csr(beliefs.score > conditions.threshold[pair, None])
+    def weigh(entry: Tensor, sender: Tensor) -> tuple[Tensor, Tensor]:
+        sender = place.index_select(0, sender)
+        own = pair.index_select(0, sender) if source.num_pairs > 1 else pair[:1]
+        share = (wiring.overlap.index_select(0, entry) * -coupling.discount[own]).exp()
+        return sender, wiring.senders.value.index_select(0, entry) * coupling.inverse_temperature[own] * share
+
+    weights = Csr(ptr, *by_blocks(weigh, entry, sender), len(node))
+    del entry, sender
+
+    sent = (beliefs := beliefs.take(node)).to_csr(beliefs.score > conditions.threshold[pair, None])
     mass, survival = sent.sum(), coupling.survival[pair, kind]
     common = 1 - survival * mass.clamp(max=1)
     adjacent = wiring.adjacent.with_value(wiring.adjacent.value.to(mass.dtype))
-    if isinstance(coupling.affinity, Csr):
-        support = _through_relations(sent, kind, coupling.affinity, wiring.fans, adjacent)
-    else:
-        support = kernels.product(sent, adjacent, kinds=(kind, wiring.adjacent_kind, coupling.affinity))
+    # The odds times `against_chance(reach · attraction, room)`, as the product scales its entries.
     reach = (sent @ target.degree.to(mass.dtype)) / (mass.clamp(min=1e-30) * target.volume[pair])
-    odds, room, degree = survival / common, target.room[pair], attraction(target, coupling.explained)
+    odds = survival / common
+    scale = (
+        odds,
+        odds * target.room[pair] / reach.clamp(min=1e-20),
+        1 / attraction(target, coupling.explained),
+    )
+    if isinstance(coupling.affinity, Csr):
+        lifted = kernels.product(
+            *_through_relations(sent, kind, coupling.affinity, wiring.fans, adjacent), scale=scale
+        )
+    else:
+        lifted = kernels.product(sent, adjacent, None, (kind, wiring.adjacent_kind, coupling.affinity), scale)
+    values = lifted.value.log1p() if lifted.value.requires_grad else lifted.value.log1p_()
+    return weights, lifted.with_value(values), weights @ common.log()
 
-    def message(support: Tensor, row: Tensor, col: Tensor) -> tuple[Tensor]:
-        lift = against_chance(reach.take(row) * degree.take(col), room.take(row))
-        return (torch.log1p(odds.take(row) * support * lift),)
 
-    (values,) = by_blocks(message, support.value, support.row, support.col)
-    return weights, Csr(support.ptr, support.col, values, support.num_cols), weights @ common.log()
-
-
-def _through_relations(sent: Csr, kind: Tensor, translation: Csr, fans: Csr | None, adjacent: Csr) -> Csr:
-    """Each belief goes on along those of its target's relations that the sender's relation may be."""
+def _through_relations(
+    sent: Csr, kind: Tensor, translation: Csr, fans: Csr | None, adjacent: Csr
+) -> tuple[Csr, Csr]:
+    """The factors by which a belief goes on along those of its target's relations that the sender's may be."""
     assert fans is not None
     arcs = Csr(torch.cat([fans.value, adjacent.ptr[-1:]]), adjacent.col, adjacent.value, adjacent.num_cols)
     steps = translation.take(kind[sent.row])
     fan = kernels.find(fans, sent.col[steps.row], steps.col)
     steps = Csr(steps.ptr, fan, steps.value * sent.value[steps.row], arcs.num_rows).keep(fan >= 0)
-    return kernels.product(Csr(steps.ptr[sent.ptr], steps.col, steps.value, steps.num_cols), arcs)
+    return Csr(steps.ptr[sent.ptr], steps.col, steps.value, steps.num_cols), arcs

@@ -22,6 +22,7 @@ class State(NamedTuple):
     Attributes:
         candidates: Target classes ``[n, k]``, -1 in an empty slot.
         belief: The probability of each. What a row lacks of 1 is "none of these".
+        mass: Their sum.
         cavity: The log of the chance that the other rows leave each candidate free.
         partner: The leading candidate, ``leading`` the belief in it, and ``lead`` its undamped log-odds.
         claim: What the row adds to the demand for its leading candidate.
@@ -34,6 +35,7 @@ class State(NamedTuple):
     candidates: Tensor
     belief: Tensor
     cavity: Tensor
+    mass: Tensor
     partner: Tensor
     leading: Tensor
     lead: Tensor
@@ -50,8 +52,9 @@ class State(NamedTuple):
         """From the candidates' log-odds against having none of them."""
         found = balance(index, logit, evidence.source.size, evidence.target.size)
         partner, leading = (each.gather(1, found.slot)[:, 0] for each in (index, found.belief))
-        rest = found.lead, torch.zeros_like(found.claim), found.belief.sum(1), normaliser, outside
-        return cls(index, found.belief, found.cavity, partner, leading, *rest, found.price)
+        mass = found.belief.sum(1)
+        rest = found.lead, torch.zeros_like(found.claim), mass.clone(), normaliser, outside
+        return cls(index, found.belief, found.cavity, mass, partner, leading, *rest, found.price)
 
     @classmethod
     def initial(cls, evidence: Evidence, seeds: Tensor, groups: Groups, random: Random) -> "State":
@@ -102,7 +105,7 @@ class Conditions(NamedTuple):
     ) -> "Conditions":
         """The M step of EM, at each pair's ``progress``. If ``blind``, survival is only guessed."""
         source, target = model.evidence.source, model.evidence.target
-        leaders = Leaders(state.partner, state.leading, state.belief.sum(1))
+        leaders = Leaders(state.partner, state.leading, state.mass)
         matched = source.total(leaders.mass)
         free = [(1 - matched / side.num_nodes).clamp(min=SETTINGS.tolerance) for side in (source, target)]
         # What is drawn from the edges fades only as fast as matched edges take its place.

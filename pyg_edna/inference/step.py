@@ -8,9 +8,8 @@ from pyg_edna.inference.messages import messages
 from pyg_edna.inference.state import Conditions, State
 from pyg_edna.model import Model
 from pyg_edna.settings import SETTINGS
-from pyg_edna.sparse import Csr, kernels
+from pyg_edna.sparse import kernels
 from pyg_edna.sparse.blocks import by_blocks
-from pyg_edna.sparse.hubs import split_hubs
 from pyg_edna.sparse.segments import segment_sum
 
 
@@ -22,30 +21,28 @@ def step(
     It changes none of its arguments, and is differentiable in all of them.
 
     Args:
-        rows: The source classes to update, while the others hold their claims. The result has only
+        rows: The source classes to update, in order, while the others hold their claims. The result has only
             these rows. By default, all.
         propose: Whether neighbours may propose new candidates, which then compete for the slots.
     """
     evidence = model.evidence
     rows = evidence.rows if rows is None else rows
-    pair, held, cavity = evidence.source.batch[rows], state.candidates[rows], state.cavity[rows]
+
+    def own(values: Tensor) -> Tensor:
+        return values if len(rows) == len(values) else values.index_select(0, rows)
+
+    pair, held, cavity = own(evidence.source.batch), own(state.candidates), own(state.cavity)
     weights, sent, common = messages(evidence, state.beliefs, conditions, rows)
 
     # A hub proposes only its best offers, but its whole message reaches the candidates that are held.
-    sent, rest = split_hubs(sent, SETTINGS.reach if propose else 0, state.price.detach())
-    if len(rest.col):
-        late = weights.keep(rest.counts[weights.col] > 0).T
-        cavity = cavity.index_add(0, late.col, late.value[:, None] * kernels.sample(rest, late, held))
-    space, listed = evidence.node_terms(conditions.fade, rows)
-    if len(listed.col):  # the sparse potentials are one more sender for each row
-        weights, sent = weights.beside(Csr.identity(len(rows), rows.device)), Csr.stack([sent, listed])
-    width, horizon = (SETTINGS.width, SETTINGS.horizon) if propose else (held.size(1), -torch.inf)
-    index, score, origin = kernels.top_product(
-        weights, sent, width, held, cavity, -state.price, space, horizon
-    )
+    reach = SETTINGS.offers if propose else 0
+    if (is_hub := sent.counts > reach).any():
+        sent = kernels.best_first(sent, state.price.detach(), reach) if reach else sent
+        late = weights.keep(is_hub.index_select(0, weights.col)).T
+        cavity = cavity.index_add(0, late.col, late.value[:, None] * kernels.sample(sent, late, held, reach))
 
     # Against the candidates stand a partner that no neighbour supports, and no partner at all.
-    normaliser, outside = state.normaliser[rows], state.outside[rows]
+    normaliser, outside = own(state.normaliser), own(state.outside)
     none = torch.logaddexp(outside.log(), conditions.free_source[pair].log() - common)
     offset = (
         conditions.free_target[pair].log()
@@ -53,17 +50,33 @@ def step(
         + normaliser[:, 0].lerp(normaliser[:, 1], conditions.fade[pair])
     )
 
-    def carry_over(
-        index: Tensor, score: Tensor, origin: Tensor, rows: Tensor, offset: Tensor
-    ) -> tuple[Tensor, ...]:
-        is_new, slot = origin < 0, origin.clamp(min=0) + rows[:, None] * state.candidates.size(1)
-        cavity = torch.where(is_new, -state.price.take(index), state.cavity.take(slot))
-        return score - cavity - offset[:, None], cavity, state.belief.take(slot).masked_fill(is_new, 0)
+    # A newcomer that could not come near to sending a message would only take up a slot.
+    floor = offset + (conditions.threshold[pair] * SETTINGS.newcomer).log()
+    space, listed = evidence.node_terms(conditions.fade, rows)
+    width, horizon = (SETTINGS.width, SETTINGS.horizon) if propose else (held.size(1), -torch.inf)
+    index, score, origin = kernels.top_product(
+        weights, sent, width, held, cavity, -state.price, space, horizon, reach, listed, floor.detach()
+    )
 
-    logit, cavity, old = by_blocks(carry_over, index, score, origin, rows, offset)
+    def carry_over(
+        index: Tensor, score: Tensor, origin: Tensor, offset: Tensor, *held: Tensor
+    ) -> tuple[Tensor, ...]:
+        is_new, slot = origin < 0, origin.clamp(min=0)
+        cavity = torch.where(is_new, -state.price.take(index), held[0].gather(1, slot))
+        return score - cavity - offset[:, None], cavity, held[1].gather(1, slot).masked_fill(is_new, 0)
+
+    def damp(new: Tensor, old: Tensor, lead: Tensor) -> tuple[Tensor, ...]:
+        belief = new.lerp(old, SETTINGS.damping * (lead < SETTINGS.horizon)[:, None].to(old))
+        return belief, belief.sum(1), (new - old).abs().sum(1)
+
+    del weights, sent, space  # the largest arrays of a run
+    logit, cavity, old = by_blocks(
+        carry_over, index, score, origin, offset, own(state.cavity), own(state.belief)
+    )
+    del score, origin
     reserved = segment_sum(state.claim.index_fill(0, rows, 0), state.partner.clamp(min=0), len(state.price))
-    new = balance(index, logit, evidence.source.size[rows], evidence.target.size, cavity, reserved)
-    belief = new.belief.lerp(old, SETTINGS.damping * (new.lead < SETTINGS.horizon)[:, None].to(old))
+    new = balance(index, logit, own(evidence.source.size), evidence.target.size, cavity, reserved)
+    belief, mass, moved = by_blocks(damp, new.belief, old, new.lead)
     partner, leading = (each.gather(1, new.slot)[:, 0] for each in (index, belief))
-    rest_of_row = new.lead, new.claim, (new.belief - old).abs().sum(1), normaliser, outside
-    return State(index, belief, new.cavity, partner, leading, *rest_of_row, new.price)
+    rest_of_row = partner, leading, new.lead, new.claim, moved, normaliser, outside
+    return State(index, belief, new.cavity, mass, *rest_of_row, new.price)

@@ -11,7 +11,6 @@ from pyg_edna.joint.consensus import Consensus
 from pyg_edna.joint.groups import Groups
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr, kernels
-from pyg_edna.sparse.hubs import split_hubs
 
 
 def add_paralogues(groups: Groups, members: list[int], random: Random) -> None:
@@ -50,6 +49,6 @@ def _by_neighbors(problem: Problem, matching: Tensor) -> Csr:
     """For each node, the groups that have most of its neighbours, by the cosine of the two sets."""
     links, target = problem.source.links, problem.target.links
     heard = Csr(links.ptr, matching[links.col], links.value, target.num_rows).keep(matching[links.col] >= 0)
-    shared = Csr.sum_of([kernels.product(heard, split_hubs(target, SETTINGS.reach)[0], SETTINGS.width)])
+    shared = Csr.sum_of([kernels.product(heard, kernels.largest(target, SETTINGS.reach), SETTINGS.width)])
     cosine = shared.scaled((links.counts[shared.row] * target.counts[shared.col]).rsqrt())
     return cosine.keep((shared.value > 1) & (2 * shared.value > links.counts[shared.row]))

@@ -12,6 +12,7 @@ from pyg_edna.model.edge_labels import edge_labels
 from pyg_edna.model.relations import has_relations
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import kernels
+from pyg_edna.sparse.segments import segment_max
 
 MAX_KINDS = 4096  # the edge term learns a table of kinds by kinds
 
@@ -27,16 +28,20 @@ class EdgeKinds:
         likeness: A first guess at how readily each kind turns into each other kind.
         credit: How many edges are conserved when a link of one kind falls on one of another. Two directions
             are two edges, an unlike weight is over half of one, and another type or direction next to none.
+        varies: The mask of the pairs whose edges are of several kinds.
     """
 
     source: Tensor
     target: Tensor
     likeness: Tensor
     credit: Tensor
+    varies: Tensor
 
     @cached_property
     def frequency(self) -> Tensor:
         """The share of each kind among the target's edges, never zero."""
+        if len(self.likeness) == 1:
+            return self.likeness.new_ones(1)
         counts = self.target.bincount(minlength=len(self.likeness)) + 1
         return counts.float() / counts.sum()
 
@@ -56,7 +61,8 @@ class EdgeKinds:
         )
         directed = source.directed or target.directed or source.edge_attr is not None
         if not (directed or source.weighted or use_types):
-            return cls(source.links.col * 0, target.links.col * 0, one, one)
+            none = [source.batch.new_zeros(1).expand(len(graph.links.col)) for graph in graphs]
+            return cls(none[0], none[1], one, one, source.sizes < 0)
 
         labels, label_type, places = edge_labels(graphs, use_types)
         outgoing, incoming, width = [], [], len(label_type)
@@ -76,4 +82,6 @@ class EdgeKinds:
         likeness = torch.stack([SETTINGS.drift**2 + close[way][:, way] for way in ways]).prod(0)
         credit = torch.stack([credit[way][:, way] for way in ways]).sum(0)
         tables = (likeness, credit.clamp(min=SETTINGS.min_belief)) if len(codes) else (one, one)
-        return cls(kind[: len(outgoing[0])], kind[len(outgoing[0]) :], *tables)
+        pair = torch.cat([graph.batch[graph.links.row] for graph in graphs])
+        varies = segment_max(kind, pair, problem.num_pairs) > -segment_max(-kind, pair, problem.num_pairs)
+        return cls(kind[: len(outgoing[0])], kind[len(outgoing[0]) :], *tables, varies)

@@ -109,7 +109,7 @@ def against_chance(expected: Tensor, room: Tensor) -> Tensor:
 def attraction(target: Classes, explained: Tensor) -> Tensor:
     """Chance edges go by degree only as far as the source's own edges leave that degree unexplained."""
     mean = (target.volume / target.num_nodes)[target.batch]
-    return mean * (target.degree / mean) ** (1 - explained[target.batch])
+    return mean * (target.degree.clamp(min=1e-6) / mean.clamp(min=1e-6)) ** (1 - explained[target.batch])
 
 
 def smoothed(count: Tensor, total: Tensor, guess: Tensor) -> Tensor:
@@ -120,10 +120,9 @@ def _counts(evidence: Evidence, leaders: Leaders) -> tuple[Tensor, Tensor, Tenso
     """If the leaders are right: the edges ``[pairs, kinds]`` seen and survived, and the changes of kind."""
     source, target, (partner, belief, _) = evidence.source, evidence.target, leaders
     shape = source.num_pairs, (num_kinds := len(evidence.kinds.likeness))
-    sample = slice(None, None, 1 + len(source.kind) // (SETTINGS.large_sample * shape[0] * num_kinds))
-    row, col, kind = source.adj.row[sample], source.adj.col[sample], source.kind[sample]
+    row, col, kind, count = evidence.wiring.sample
     kept = ((image := images(row, col, partner, target.adj)) >= 0).nonzero()[:, 0]
-    weight = belief[row] * belief[col] * source.adj.value[sample] * source.size[row]
+    weight = belief[row] * belief[col] * count
     # Two neighbours that want the same lone target say nothing about their edge.
     weight *= (partner[row] != partner[col]) | (image >= 0)
     cell, change = source.batch[row] * num_kinds + kind, kind[kept] * num_kinds + target.kind[image[kept]]

@@ -162,11 +162,14 @@ class Evidence:
         """The weighted potentials of ``rows``: those that are distances, and the sum of the sparse ones."""
         weights, names, pair = self.weights(fade), list(self.potentials), self.source.batch[rows]
         is_sparse = [isinstance(each.data, Csr) for each in self.potentials.values()]
-        active = [n for n, is_on in enumerate(weights.any(0).tolist()) if is_on and not is_sparse[n]]
+        is_on = weights.any(0).tolist()
+        active = [n for n in range(len(names)) if is_on[n] and not is_sparse[n]]
         (source, target), bounds = self._coordinates(tuple(names[n] for n in active))
         space = kernels.Space(
             source[rows], target, bounds, weights[:, active][pair], self.groups[0][rows], self.groups[1]
         )
+        if len(active) == sum(is_on):
+            return space, Csr(rows.new_zeros(len(rows) + 1), rows[:0], weights.new_empty(0), len(self.target))
         listed = self._listed().take(rows)
         return space, listed.with_value((listed.value * weights[:, is_sparse][pair[listed.row]]).sum(1))
 
@@ -181,9 +184,10 @@ class Evidence:
             space.source * scale[self.source.batch], space.target * scale[self.target.batch], k, *groups
         )
         zeros = bonus.value.new_zeros(near.shape), bonus.value.new_zeros(len(self.target))
-        identity = Csr.identity(len(near), near.device)
-        index, score, _ = kernels.top_product(identity, bonus, k, near, *zeros, space, torch.inf)
-        return Candidates(index, score.masked_fill(index < 0, 0), len(self.target))
+        silent = Csr(torch.zeros_like(bonus.ptr), near.new_empty(0), bonus.value.new_empty(0), len(near))
+        none = silent, replace(silent, num_cols=len(self.target))
+        index, score, _ = kernels.top_product(*none, k, near, *zeros, space, torch.inf, listed=bonus)
+        return Candidates(index, score.masked_fill_(index < 0, 0), len(self.target))
 
     def alternatives(
         self, rows: Tensor, index: Tensor, random: Random, groups: Groups | None = None
@@ -197,17 +201,20 @@ class Evidence:
         counts = target_group.bincount(minlength=int(source_group.max()) + 1)
         starts, members, size = offsets(counts), target_group.argsort(stable=True), SETTINGS.width
 
-        def extend(index: Tensor, group: Tensor, draws: Tensor) -> tuple[Tensor, Tensor]:
-            slots, is_few = torch.arange(size, device=index.device), counts[group] <= size  # then take all
-            place = slots.where(is_few, (draws * counts[group]).long())
+        def extend(index: Tensor, group: Tensor, turn: Tensor) -> tuple[Tensor, Tensor]:
+            count, slots = counts[group], torch.arange(size, device=index.device)
+            place = slots.where(count <= size, (draws.index_select(0, turn) * count).long())  # or take all
             sample = members.take((starts[group] + place).clamp(max=len(members) - 1))
-            is_new = torch.stack([(index != column[:, None]).all(1) for column in sample.T], dim=1)
-            stands_for = (slots < counts[group]) * (counts[group].float() / size).clamp(min=1)
-            share = torch.cat([(index >= 0).float(), is_new * stands_for], dim=1)
+            share = (slots < count) * (count.float() / size).clamp(min=1)
+            share = share * kernels.absent(index, sample)
             index = torch.cat([index, sample], dim=1)
+            share = torch.cat([(index[:, :-size] >= 0).float(), share], dim=1)
             return index, torch.log(share * self.target.size.take(index))
 
-        index, log_count = by_blocks(extend, index, source_group[rows, None], random.uniform(len(rows), size))
+        # Rows share their draws, so that the sampled targets stay in the cache.
+        draws = random.uniform(min(len(rows), SETTINGS.sample * self.source.num_pairs), size)
+        turn = torch.arange(len(rows), device=rows.device) % max(len(draws), 1)
+        index, log_count = by_blocks(extend, index, source_group[rows, None], turn)
         return index, log_count
 
     def _coordinates(self, names: tuple[str, ...]) -> tuple[Coordinates, list[int]]:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from pyg_edna.model.twins import Classes
 from pyg_edna.sparse import Csr
+from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.segments import scramble, segment_sum, shared_ids
 
 MAX_DEPTH = 64  # only the middle of a very long chain or a large lattice needs more
@@ -43,7 +44,11 @@ def stabilise(side: Classes, colour: Tensor) -> Tensor:
 
 def coloured_edges(side: Classes) -> Csr:
     """The adjacency, with a hash of each edge's kind and triangles, times its count."""
-    return side.adj.with_value(side.adj.value.long() * (scramble(scramble(side.kind) + side.triangles) | 1))
+
+    def coloured(count: Tensor, kind: Tensor, triangles: Tensor) -> tuple[Tensor]:
+        return (scramble(kind * 2**32 + triangles).bitwise_or_(1).mul_(count.long()),)
+
+    return side.adj.with_value(by_blocks(coloured, side.adj.value, side.kind, side.triangles)[0])
 
 
 def refiner(side: Classes) -> Refiner:

@@ -123,7 +123,9 @@ class Score:
     def _edge_term(self, lift: Tensor) -> Tensor:
         """For each source node, half of ``log(1 − s + s·lift)`` over its edges between matched nodes."""
         survival = self.survival.clamp(max=1 - 1e-6)[self._pair]
-        return self._sum((survival * (lift.where(self.kept, 0) - 1)).log1p().where(self._seen, 0)) / 2
+        return (
+            self._sum((survival * lift.where(self.kept, 0).sub_(1)).log1p_().masked_fill_(~self._seen, 0)) / 2
+        )
 
     @property
     def _has_kinds(self) -> bool:
@@ -140,7 +142,7 @@ class Score:
     @cached_property
     def _seen(self) -> Tensor:
         links, is_matched = self.evidence.problem.source.links, self.matching >= 0
-        return is_matched[links.row] & is_matched[links.col]
+        return is_matched.index_select(0, links.row) & is_matched.index_select(0, links.col)
 
     @property
     def _pair(self) -> Tensor:
@@ -152,9 +154,8 @@ class Score:
     def _lift(self) -> Tensor:
         problem, target = self.evidence.problem, self.evidence.target
         reach = problem.target.links.counts[self.matching] / target.volume.sqrt()[problem.source.batch]
-        return against_chance(
-            reach[problem.source.links.row] * reach[problem.source.links.col], target.room[self._pair]
-        )
+        ends = (reach.index_select(0, end) for end in (problem.source.links.row, problem.source.links.col))
+        return against_chance(Tensor.mul_(*ends), target.room[self._pair])
 
     @cached_property
     def _affinity(self) -> Tensor | float:

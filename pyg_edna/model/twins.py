@@ -11,6 +11,7 @@ from torch import Tensor
 from pyg_edna.baselines.signature import triangles
 from pyg_edna.data import Graph, Random
 from pyg_edna.sparse import Csr, kernels
+from pyg_edna.sparse.rows import entries_of, reduced
 from pyg_edna.sparse.segments import offsets, scramble, segment_sum
 
 CACHED_NODES = 2**15  # beyond this, neighbours need nearby numbers to find each other in the cache
@@ -27,7 +28,8 @@ class Classes:
         members: The nodes in order of class, shuffled within it so that ids decide no tie.
         size: The number of nodes in each class.
         adj: How many neighbours one member of the row's class has in the column's class.
-        kind: The kind of edge for each entry of ``adj``, and ``triangles`` the triangles on it.
+        kind: The kind of edge for each entry of ``adj``, with a stride of 0 if there is only one.
+        triangles: The triangles on each entry.
         batch: The pair that each class belongs to.
     """
 
@@ -57,15 +59,21 @@ class Classes:
         rank = place - offsets(size)[of_node]
 
         # One edge stands for all between two classes: first member to first, or to second within a class.
-        row, col = of_node[links.row], of_node[links.col]
-        entry = ((rank[links.row] == 0) & (rank[links.col] == (row == col))).nonzero()[:, 0]
-        adj = Csr.from_entries(row[entry], col[entry], entry, (len(size), len(size)))
-        count = (size[adj.col] - (adj.row == adj.col).long()).float()
-        overlap = triangles(graph)[adj.value]
-        batch = graph.batch[members[offsets(size)[:-1]]]
-        return cls(
-            of_node, members, size, adj.with_value(count), kind[adj.value], overlap, batch, len(graph.sizes)
-        )
+        first = members[offsets(size)[:-1]]
+        ptr, entry = entries_of(links.ptr, first)
+        seats = (4 * of_node + rank.clamp(max=2)).index_select(0, links.col.index_select(0, entry))
+        adj = Csr(ptr, seats, entry, len(size))
+        if len(size) < n:
+            adj = adj.keep((seats & 3) == (adj.row == seats >> 2))
+        adj = Csr.from_entries(adj.row, adj.col >> 2, adj.value, adj.shape)
+        del entry, seats
+        count = size.float().index_select(0, adj.col)
+        if len(size) < n:
+            count -= (torch.repeat_interleave(adj.counts) == adj.col).float()
+        overlap = triangles(graph).index_select(0, adj.value)
+        kind = kind[: len(count)] if kind.stride(0) == 0 else kind.index_select(0, adj.value)
+        batch = graph.batch[first]
+        return cls(of_node, members, size, adj.with_value(count), kind, overlap, batch, len(graph.sizes))
 
     @classmethod
     def singletons(cls, graph: Graph, kind: Tensor, num_pairs: int) -> Classes:
@@ -92,6 +100,11 @@ class Classes:
         return self.adj.sum()
 
     @cached_property
+    def influence(self) -> Csr:
+        """``adj``, where an edge in triangles counts less."""
+        return self.adj.with_value(self.triangles.float().add_(1).rsqrt_().mul_(self.adj.value))
+
+    @cached_property
     def num_nodes(self) -> Tensor:
         """The number of nodes in each pair."""
         return self.total(torch.ones_like(self.degree))
@@ -108,8 +121,6 @@ class Classes:
 
     def total(self, per_node: Tensor) -> Tensor:
         """The sum over the nodes of each pair."""
-        if self.num_pairs == 1:  # many times faster than adding up in one slot
-            return (per_node * self.size).sum(0, keepdim=True)
         return segment_sum(per_node * self.size, self.batch, self.num_pairs)
 
     def mean(self, per_node: Tensor) -> Tensor:
@@ -137,18 +148,26 @@ def link_types(graph: Graph) -> Tensor:
 def twin_keys(graph: Graph, kind: Tensor, colour: Tensor, random: Random) -> Tensor:
     """A hash that twins share: they have the same ``colour`` and neighbours, apart from each other."""
     links, name = graph.links, random.integers(2**62, graph.num_nodes)
-    apart = links.with_value(scramble(name[links.col] + kind)).sum() + scramble(colour + random.seed())
+    apart = reduced(links.ptr, links.col, None if kind.stride(0) == 0 else _odd(kind), name)
+    apart += scramble(colour + random.seed())
     # Adjacent twins agree once each counts itself as its own neighbour, by its commonest kind of edge.
-    commonest = kind[:: 1 + len(kind) // CACHED_NODES].mode().values if len(kind) else 0
+    commonest = kind[:: 1 + len(kind) // CACHED_NODES].mode().values if len(kind) else name[0]
     _, place, counts = apart.unique(return_inverse=True, return_counts=True)
-    return apart.where(counts[place] > 1, apart + scramble(name + commonest))
+    return apart.where(
+        counts[place] > 1, apart + name * (1 if kind.stride(0) == 0 else _odd(commonest[None]))
+    )
+
+
+def _odd(key: Tensor) -> Tensor:
+    """A hash that loses no bits of what it multiplies."""
+    return scramble(key) | 1
 
 
 def _region(links: Csr, key: Tensor) -> Tensor:
     """Nested regions, each of the nodes that see the same least key within some hops. Twins share theirs."""
     region = torch.zeros_like(key)
     for hop in range(1, REGION_HOPS[-1] + 1):
-        key = key.scatter_reduce(0, links.row, key.take(links.col), "amin")
+        key = reduced(links.ptr, links.col, None, key, "amin")
         if hop in REGION_HOPS:
             region += (scramble(key) % 2**REGION_BITS) << (REGION_BITS * REGION_HOPS.index(hop))
     return region

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from pyg_edna.model.relations import Arcs, Relations
 from pyg_edna.model.twins import Classes
-from pyg_edna.sparse import Csr
+from pyg_edna.settings import SETTINGS
+from pyg_edna.sparse import Csr, kernels
 from pyg_edna.sparse.segments import offsets, segment_sum
 
 
@@ -16,48 +17,54 @@ class Wiring(NamedTuple):
 
     Attributes:
         senders: For each source class, its senders and how many messages each stands for.
-        link: The entry of the source's adjacency that each of those lies on.
         node: The class of each sender, and ``kind`` its kind of edge.
         adjacent: For each target class, the share of its members that a member of each other class touches.
         adjacent_kind: The kind of each entry of ``adjacent``.
-        overlap: For each entry of the source's adjacency, the log of one more than the triangles on it.
+        overlap: For each entry of ``senders``, the log of one more than the triangles on its edge.
         fans: With relations, for each target class and kind, where those entries of ``adjacent`` start.
             Kind 0 then has all of a class's links.
+        sample: The two ends, the kind and the number of some of the source's edges, to estimate shares on.
     """
 
     senders: Csr
-    link: Tensor
     node: Tensor
     kind: Tensor
     adjacent: Csr
     adjacent_kind: Tensor
     overlap: Tensor
     fans: Csr | None
+    sample: tuple[Tensor, Tensor, Tensor, Tensor]
 
     @classmethod
     def of(
         cls, source: Classes, target: Classes, num_kinds: int, relations: Relations | None = None
     ) -> "Wiring":
-        link, kind, weight = (
-            torch.arange(len(source.kind), device=source.kind.device),
-            source.kind,
-            source.adj.value,
-        )
-        entries = target.adj.with_value(torch.arange(len(target.kind), device=kind.device)).T
-        adjacent = entries.with_value(target.adj.value[entries.value] / target.size[entries.row])
-        other_kind, fans = target.kind[entries.value], None
+        heard, kind, triangles = source.adj, source.kind, source.triangles
+        adjacent, other_kind, fans = target.adj, target.kind, None
+        stride = 1 + len(kind) // (SETTINGS.large_sample // 2 * source.num_pairs * num_kinds)
+        entry = torch.arange(0, len(kind), stride, device=kind.device)
+        row = torch.searchsorted(heard.ptr, entry, right=True) - 1
+        sample = row, heard.col[entry], kind[entry], heard.value[entry] * source.size[row]
         if relations:  # parallel relations share their link's message
             link, kind, num_kinds = relations.source.link, relations.source.kind, relations.source.num_kinds
-            weight, (adjacent, fans) = (
-                weight[link] * relations.source.share,
-                _fanned(target, relations.target),
-            )
-        senders, sender = torch.arange(len(source), device=kind.device), source.adj.col[link]
+            weight, triangles = heard.value[link] * relations.source.share, triangles[link]
+            heard = Csr.from_sorted(heard.row[link], heard.col[link], weight, heard.shape)
+            adjacent, fans = _fanned(target, relations.target)
+        else:
+            if num_kinds > 1:
+                other_kind = adjacent.with_value(other_kind).T.value
+            if len(target) < len(target.of_node):  # a class's own members are all but one
+                own = kernels.find(adjacent, ids := torch.arange(len(target), device=kind.device), ids)
+                share = torch.ones_like(adjacent.value).index_put_(
+                    (own[own >= 0],), 1 - 1 / target.size[own >= 0].float()
+                )
+                adjacent = adjacent.with_value(share)
+        senders = torch.arange(len(source), device=kind.device)
         if num_kinds > 1:
-            senders, sender = (sender * num_kinds + kind).unique(return_inverse=True)
-        heard = Csr.from_sorted(source.adj.row[link], sender, weight, (len(source), len(senders)))
-        ends = senders // num_kinds, senders % num_kinds, adjacent, other_kind
-        return cls(heard, link, *ends, source.triangles.float().log1p(), fans)
+            senders, sender = (heard.col * num_kinds + kind).unique(return_inverse=True)
+            heard = Csr(heard.ptr, sender, heard.value, len(senders))
+        ends = senders // num_kinds, senders % num_kinds
+        return cls(heard, *ends, adjacent, other_kind, triangles.float().log1p_(), fans, sample)
 
 
 def _fanned(target: Classes, arcs: Arcs) -> tuple[Csr, Csr]:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.segments import rank_within
 
@@ -38,7 +40,7 @@ class Candidates:
         cls, row: Tensor, col: Tensor, value: Tensor, shape: tuple[int, int], k: int
     ) -> Candidates:
         spare = shape[0] * k  # one slot past the end takes all that do not fit
-        place = (row * k + (rank := rank_within(row, value))).where(rank < k, spare)
+        place = (rank := rank_within(row, value)).add(row, alpha=k).masked_fill_(rank >= k, spare)
         index = col.new_full((spare + 1,), -1).scatter_(0, place, col)[:-1]
         score = value.new_zeros(spare + 1).scatter(0, place, value)[:-1]
         return cls(index.view(-1, k), score.view(-1, k), shape[1])
@@ -64,9 +66,9 @@ class Candidates:
             self.index.index_select(0, rows), self.score.index_select(0, rows), self.num_targets
         )
 
-    def transpose(self, k: int) -> Candidates:
-        """The ``k`` best sources of each target."""
-        matrix = self.to_csr()
+    def transpose(self, k: int, mask: Tensor | None = None) -> Candidates:
+        """The ``k`` best sources of each target, from the slots where ``mask`` holds."""
+        matrix = self.to_csr(mask)
         return self._from_entries(matrix.col, matrix.row, matrix.value, matrix.shape[::-1], k)
 
     def with_score(self, score: Tensor) -> Candidates:
@@ -74,19 +76,30 @@ class Candidates:
 
     def top(self, k: int) -> Candidates:
         """The ``k`` best of each row in order, padded with empty slots."""
-        key = self.score.masked_fill(self.index < 0, -torch.inf)
-        order = key.argsort(dim=1, descending=True, stable=True)[:, :k]
-        padding = 0, k - order.size(1)
-        index = torch.nn.functional.pad(self.index.gather(1, order), padding, value=-1)
-        return Candidates(
-            index, torch.nn.functional.pad(self.score.gather(1, order), padding), self.num_targets
-        )
+
+        def ordered(index: Tensor, score: Tensor) -> tuple[Tensor, Tensor]:
+            key = score.masked_fill(index < 0, -torch.inf)
+            order = key.argsort(dim=1, descending=True, stable=True)[:, :k]
+            padding = 0, k - order.size(1)
+            return pad(index.gather(1, order), padding, value=-1), pad(score.gather(1, order), padding)
+
+        index, score = by_blocks(ordered, self.index, self.score)
+        return Candidates(index, score, self.num_targets)
 
     def best(self) -> tuple[Tensor, Tensor]:
         """Each row's best target and its score."""
-        slot = self.score.masked_fill(self.index < 0, -torch.inf).argmax(1, keepdim=True)
-        return self.index.gather(1, slot)[:, 0], self.score.gather(1, slot)[:, 0]
+
+        def first(index: Tensor, score: Tensor) -> tuple[Tensor, Tensor]:
+            slot = score.masked_fill(index < 0, -torch.inf).argmax(1, keepdim=True)
+            return index.gather(1, slot)[:, 0], score.gather(1, slot)[:, 0]
+
+        index, score = by_blocks(first, self.index, self.score)
+        return index, score
 
     def score_of(self, targets: Tensor) -> Tensor:
         """The score of one given target per row; 0 where it is not a candidate."""
-        return (self.score * (self.index == targets[:, None])).sum(1)
+
+        def found(index: Tensor, score: Tensor, target: Tensor) -> tuple[Tensor]:
+            return ((score * (index == target[:, None])).sum(1),)
+
+        return by_blocks(found, self.index, self.score, targets)[0]

@@ -10,7 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pyg_edna.sparse.rows import entries_of, kept, reduced
 from pyg_edna.sparse.segments import expand, offsets, segment_sum
+from pyg_edna.sparse.sorting import sorted_entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +37,13 @@ class Csr:
     @classmethod
     def from_entries(cls, row: Tensor, col: Tensor, value: Tensor, shape: tuple[int, int]) -> Csr:
         """From entries in any order. Repeated entries are summed and each row's columns sorted."""
-        width = max(shape[1], 1)
-        key, order = (row * width + col).sort(stable=True)
-        key, slot = key.unique_consecutive(return_inverse=True)
-        row = key // width
-        return cls.from_sorted(row, key - row * width, segment_sum(value[order], slot, len(key)), shape)
+        ptr, col, order, repeats = sorted_entries(row, col, shape)
+        matrix = cls(ptr, col, value.index_select(0, order), shape[1])
+        if not repeats:
+            return matrix
+        is_first = matrix._firsts()
+        merged = matrix.keep(is_first)
+        return merged.with_value(segment_sum(matrix.value, is_first.cumsum(0) - 1, len(merged.col)))
 
     @classmethod
     def sum_of(cls, matrices: Sequence[Csr]) -> Csr:
@@ -59,10 +63,10 @@ class Csr:
     @classmethod
     def indicator(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> Csr:
         """A one wherever an entry is named, however often."""
-        width = max(shape[1], 1)
-        key = (row * width + col).sort().values.unique_consecutive()
-        row = key // width
-        return cls.from_sorted(row, key - row * width, torch.ones_like(row, dtype=torch.float32), shape)
+        ptr, col, _, repeats = sorted_entries(row, col, shape)
+        matrix = cls(ptr, col, col, shape[1])
+        matrix = matrix.keep(matrix._firsts()) if repeats else matrix
+        return matrix.with_value(torch.ones_like(matrix.col, dtype=torch.float32))
 
     @classmethod
     def identity(cls, n: int, device: torch.device) -> Csr:
@@ -85,13 +89,13 @@ class Csr:
     @cached_property
     def row(self) -> Tensor:
         """The row of each entry."""
-        return torch.repeat_interleave(self.counts)
+        return torch.repeat_interleave(self.counts, output_size=len(self.col))
 
     @cached_property
     def T(self) -> Csr:
         """The transpose, with sorted columns."""
-        col, order = self.col.sort(stable=True)
-        return Csr.from_sorted(col, self.row[order], self.value[order], (self.num_cols, self.num_rows))
+        ptr, col, order, _ = sorted_entries(self.col, self.row, self.shape[::-1])
+        return Csr(ptr, col, self.value.index_select(0, order), self.num_rows)
 
     def both_ways(self) -> Csr:
         """A one for each entry of a square matrix and for its mirror image."""
@@ -105,8 +109,7 @@ class Csr:
 
     def keep(self, mask: Tensor) -> Csr:
         """Only the entries where ``mask`` holds."""
-        kept = mask.nonzero()[:, 0]
-        return Csr(torch.searchsorted(kept, self.ptr), self.col[kept], self.value[kept], self.num_cols)
+        return Csr(*kept(self.ptr, self.col, self.value, mask), self.num_cols)
 
     def scaled(self, factor: float | Tensor) -> Csr:
         return self.with_value(self.value * factor)
@@ -134,8 +137,8 @@ class Csr:
 
     def take(self, rows: Tensor) -> Csr:
         """The given rows, in that order."""
-        row, entry = self.entries_of(rows)
-        return Csr.from_sorted(row, self.col[entry], self.value[entry], (len(rows), self.num_cols))
+        ptr, entry = entries_of(self.ptr, rows)
+        return Csr(ptr, self.col.index_select(0, entry), self.value.index_select(0, entry), self.num_cols)
 
     def submatrix(self, rows: Tensor, cols: Tensor) -> Csr:
         """The rows and columns where the two masks hold, renumbered."""
@@ -151,7 +154,13 @@ class Csr:
 
     def sum(self) -> Tensor:
         """The sum of each row."""
-        return segment_sum(self.value, self.row, self.num_rows)
+        return reduced(self.ptr, None, None, self.value)
+
+    def _firsts(self) -> Tensor:
+        """The mask of the entries that do not repeat the one before."""
+        is_first = torch.ones(len(self.col) + 1, dtype=torch.bool, device=self.col.device)
+        is_first[1:-1] = self.col[1:] != self.col[:-1]
+        return is_first.index_fill_(0, self.ptr, True)[:-1]
 
     def to_dense(self) -> Tensor:
         return self.value.new_zeros(self.shape).index_put_((self.row, self.col), self.value, accumulate=True)
@@ -159,8 +168,8 @@ class Csr:
     def __matmul__(self, x: Tensor) -> Tensor:
         """The product with a dense vector or matrix, differentiable in both."""
         if x.dim() == 1:
-            return segment_sum(self.value * x.index_select(0, self.col), self.row, self.num_rows)
-        if self.value.requires_grad and torch.is_grad_enabled():
+            return reduced(self.ptr, self.col, self.value, x)
+        if self.value.requires_grad or not (x.requires_grad and torch.is_grad_enabled()):
             return _weighted_rows(self, x)
         return _FixedProduct.apply(x, self)
 

@@ -4,18 +4,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor
 
-from pyg_edna.runtime.threads import num_threads, share
+from pyg_edna.runtime.threads import share
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates, kernels
+from pyg_edna.sparse.cells import by_cells
 from pyg_edna.sparse.segments import offsets
 
-LEAF_SIZE = 64  # scanning a leaf is cheaper than descending further
+LEAF_SIZE = 64  # targets that it takes to make a cluster
 QUERY_BLOCK = 30_000  # queries that take well under a second, so that Ctrl-C gets through
-TIE_SPREAD = 1e-9  # of the largest coordinate: below float32's resolution
-TREE_SLACK = 1.0  # a neighbour may be this much farther, relatively, than the exact one
 LISTS, PROBES = 1024, 48  # of the inverted file: the clusters of the targets, and those that a query reads
 CODE_COLUMNS = 4  # share one code of four bits
 SHORTLIST = 4  # times k are found by their codes, and then ranked exactly
@@ -30,17 +28,21 @@ def nearest(
         wide: Whether every column counts. Otherwise a large group is searched on its leading components.
     """
     limit = SETTINGS.exact_products // source.size(1) if wide else SETTINGS.exact_pairs
+    limit //= 1 if wide or source.size(1) > SETTINGS.tree_dims else 16  # cells lose little in few dimensions
     num_groups = int(max(source_group.max(), target_group.max())) + 1
     counts = target_group.bincount(minlength=num_groups)
     ptr, order = offsets(counts), target_group.argsort(stable=True)
     large = (counts * source_group.bincount(minlength=num_groups) > limit) & (counts > k)
-    target, search = target[order], _by_inverted_file if wide else _by_tree
+    if num_groups == 1 and large:
+        return (_by_inverted_file if wide else by_cells)(source, target, k)
+    target, search = target[order], _by_inverted_file if wide else by_cells
 
     low = ptr[source_group]
     index = kernels.nearest(source, target, low, low + counts.where(~large, 0)[source_group], k)
     for group in large.nonzero()[:, 0].tolist():
         rows = source_group == group
-        index[rows] = ptr[group] + search(source[rows], target[ptr[group] : ptr[group + 1]], k)
+        found = search(source[rows], target[ptr[group] : ptr[group + 1]], k)
+        index[rows] = (ptr[group] + found).where(found >= 0, -1)
     return order[index].where(index >= 0, -1)
 
 
@@ -63,25 +65,3 @@ def _by_inverted_file(source: Tensor, target: Tensor, k: int) -> Tensor:
     for rows in target.split(QUERY_BLOCK):
         index.add(as_array(rows))
     return torch.cat(share(search, source.split(QUERY_BLOCK // 8)))
-
-
-def _by_tree(source: Tensor, target: Tensor, k: int) -> Tensor:
-    """Search the leading principal components with a k-d tree."""
-    if source.size(1) > SETTINGS.tree_dims:
-        axes = torch.linalg.eigh(target.T.cov()).eigenvectors[:, -SETTINGS.tree_dims :]
-        source, target = source @ axes, target @ axes
-    points, queries = (side.cpu().numpy() for side in (target, source))
-    # Equal points would share one leaf of any size, which each query then reads whole.
-    spread = TIE_SPREAD * max(float(np.abs(points).max()), 1e-20)
-    points = points + np.random.default_rng(0).uniform(-spread, spread, points.shape)
-    # With both sides in the order of their own tree, each query finds the cache warm from the last.
-    point_order, query_order = (tree.indices for tree in share(_tree, (points, queries)))
-    tree, index = _tree(points[point_order]), np.empty((len(source), k), np.int64)
-    for rows in np.array_split(query_order, 1 + len(source) // QUERY_BLOCK):
-        found = tree.query(queries[rows], k, eps=TREE_SLACK, workers=num_threads())[1]
-        index[rows] = point_order[found].reshape(-1, k)
-    return torch.from_numpy(index).to(source.device)
-
-
-def _tree(points: np.ndarray) -> KDTree:
-    return KDTree(points, LEAF_SIZE, balanced_tree=False)

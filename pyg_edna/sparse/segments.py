@@ -5,6 +5,7 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from pyg_edna.sparse.blocks import by_blocks
+from pyg_edna.sparse.sorting import sorted_entries
 
 
 def offsets(counts: Tensor) -> Tensor:
@@ -21,11 +22,17 @@ def expand(starts: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
 
 def segment_sum(values: Tensor, key: Tensor, size: int) -> Tensor:
     """The sum of the rows of ``values`` for each key."""
-    return scatter(values, key, dim_size=size)
+    if size == 1:  # many times faster than adding up in one slot
+        return values.sum(0, keepdim=True, dtype=values.dtype)
+    if values.dim() > 1:
+        return scatter(values, key, dim_size=size)
+    return values.new_zeros(size).scatter_add_(0, key, values)
 
 
 def segment_mean(values: Tensor, key: Tensor, size: int, weight: Tensor | None = None) -> Tensor:
     """The weighted mean of the rows of ``values`` for each key; 0 for a key without weight."""
+    if size == 1 and weight is None and len(key):
+        return values.sum(0, keepdim=True) / len(key)
     weight = values.new_ones(len(key)) if weight is None else weight.to(values.dtype)
     weight = weight.view(-1, *[1] * (values.dim() - 1))
     return segment_sum(values * weight, key, size) / segment_sum(weight, key, size).clamp(min=1e-30)
@@ -40,15 +47,16 @@ def falling(score: Tensor) -> Tensor:
     """Integers in [0, 2³²) that rise as the scores fall. torch sorts integers several times faster."""
     if score.dtype != torch.float32:
         return score.neg().unique(return_inverse=True)[1]
-    bits = (score + 0.0).view(torch.int32).long()  # adding zero turns -0 into 0
-    return 2**31 - 1 - bits.where(bits >= 0, -1 - (bits & (2**31 - 1)))
+    bits = (score + 0.0).view(torch.int32)  # adding zero turns -0 into 0
+    return bits.bitwise_xor_((bits >> 31) & (2**31 - 1)).long().neg_().add_(2**31 - 1)
 
 
 def rank_within(key: Tensor, score: Tensor) -> Tensor:
     """Each entry's place among those with its key: 0 for the highest score, ties in order."""
-    order = (key * 2**32 + falling(score.detach())).argsort(stable=True)
-    places = torch.arange(len(key), device=key.device) - offsets(key.bincount())[key[order]]
-    return torch.empty_like(order).scatter_(0, order, places)
+    shape = int(key.max()) + 1 if len(key) else 0, 2**32
+    ptr, _, order, _ = sorted_entries(key, falling(score.detach()), shape)
+    places = torch.empty_like(order).scatter_(0, order, torch.arange(len(key), device=key.device))
+    return places.sub_(ptr.index_select(0, key))
 
 
 def quantiles(values: Tensor, key: Tensor) -> Tensor:
@@ -72,9 +80,9 @@ def scramble(key: Tensor) -> Tensor:
 
 def _scramble(key: Tensor) -> tuple[Tensor]:
     key = key + 0x2545F4914F6CDD1D
-    key = (key ^ (key >> 31)) * 0x7FB5D329728EA185
-    key = (key ^ (key >> 27)) * 0x21DADEF4BC2DD44D
-    return (key ^ (key >> 33),)
+    key = key.bitwise_xor_(key >> 31).mul_(0x7FB5D329728EA185)
+    key = key.bitwise_xor_(key >> 27).mul_(0x21DADEF4BC2DD44D)
+    return (key.bitwise_xor_(key >> 33),)
 
 
 def shared_ids(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:

@@ -14,9 +14,9 @@ from torch import Tensor
 from pyg_edna.inference import Run
 from pyg_edna.model import Model
 from pyg_edna.model.dense import DensePair
+from pyg_edna.runtime.jit import compiled, run_rows
 from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Csr
-from pyg_edna.sparse.kernels.jit import compiled, run_rows
 from pyg_edna.starts.base import Proposal
 from pyg_edna.starts.sinkhorn import certainty, hinted, likely, sinkhorn
 

@@ -5,8 +5,8 @@ import torch
 from numpy import ndarray as Array
 from torch import Tensor
 
+from pyg_edna.runtime.jit import compiled
 from pyg_edna.sparse.csr import Csr
-from pyg_edna.sparse.kernels.jit import compiled
 
 
 def find_isomorphism(adj: Csr, colour: Tensor, num_sources: int, budget: int) -> Tensor | None:

@@ -49,7 +49,7 @@ def test_twin_classes_and_their_adjacency(seed):
 
 
 def test_hubs_that_propose_little_still_align(setting):
-    setting("reach", 12)
+    setting("offers", 12)
     source, target, truth = pair(social(), 0.1)
     assert hits(align(source, target), truth) > 0.97
 

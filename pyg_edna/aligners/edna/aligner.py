@@ -321,13 +321,17 @@ class EDNA(Aligner):
         """The evidence with heat as one more potential, weighed on the pairs that it did not start from."""
         if self.diffusion is None:
             return evidence
+        is_guess = settled is None and not problem.anchors.numel()
+        # Heat from what the signatures alone guess earns nothing, unless its τ is the user's or is sought.
+        if is_guess and self.has_own_steps and not (evidence.informed or self.always_evolves or self.evolved):
+            history["tau"] = self.diffusion.tau.tolist()
+            return evidence
         pairs = self._anchors(problem, evidence, candidates, random) if settled is None else settled
         if not pairs.numel():
             return evidence
         heat, training = self._heat(evidence, pairs, random, history)
         # A pinned node has no rivals to learn from, so the fit lifts the pins.
         unpinned = replace(evidence, groups=(evidence.source.batch, evidence.target.batch))
-        is_guess = settled is None and not problem.anchors.numel()
         heat = replace(heat, fit="lower") if is_guess else heat
         fitted = refit(
             (unpinned.only() if is_guess else unpinned).including({"heat": heat}),

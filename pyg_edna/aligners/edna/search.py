@@ -194,6 +194,6 @@ def _perturbed(evidence: Evidence, strongly: bool, random: Random) -> Evidence:
     jitter = SETTINGS.jitter if strongly else SETTINGS.min_belief
     source, target = (side + jitter * random.normal(*side.shape) for side in signature.data)
     if strongly:
-        noise = torch.exp(SETTINGS.edge_noise * random.normal(len(wiring.link)))
+        noise = torch.exp(SETTINGS.edge_noise * random.normal(len(wiring.overlap)))
         evidence = replace(evidence, wiring=wiring._replace(senders=wiring.senders.scaled(noise)))
     return evidence.including({SIGNATURE: replace(signature, data=(source, target))})

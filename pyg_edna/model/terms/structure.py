@@ -28,11 +28,12 @@ class Structure(NodeTerm):
             # Kinds that are alike get nearby coordinates, so that a weight near a bin's edge does no harm.
             values, vectors = torch.linalg.eigh(kinds.likeness)
             axes = (vectors * values.clamp(min=0).sqrt())[:, -SETTINGS.width :]
-            profiles = (
-                _profile(problem.source, kinds.source, axes),
-                _profile(problem.target, kinds.target, axes),
+            # In a pair with one kind they would only repeat the signature.
+            left_side, right_side = (
+                _profile(graph, kind, axes) * kinds.varies[graph.batch, None]
+                for graph, kind in ((problem.source, kinds.source), (problem.target, kinds.target))
             )
-            views["edge kinds"] = Potential(profiles, self.weight, last=left)
+            views["edge kinds"] = Potential((left_side, right_side), self.weight, last=left)
         if problem.source.edge_attr is not None:
             means = _attribute_means(problem.source), _attribute_means(problem.target)
             views["edge attributes"] = Potential(means, self.weight, last=left)

@@ -9,34 +9,36 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
+from pyg_edna.runtime import jit
 from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.kernels import cpu, tensor
 from pyg_edna.sparse.kernels.space import Space
-from pyg_edna.sparse.kernels.tensor import room
 
 __all__ = [
     "Space",
-    "bid",
+    "absent",
+    "auction",
+    "best_first",
     "common_neighbors",
     "distances",
     "find",
     "greedy",
-    "keep",
     "largest",
     "lookup",
     "nearest",
+    "nearest_among",
     "product",
-    "room",
     "sample",
     "sandwich_at",
     "top_product",
 ]
 
 
+Triple = tuple[Tensor, Tensor, Tensor]
+
+
 def backend(*inputs: Tensor) -> ModuleType:
-    needs_gradient = torch.is_grad_enabled() and any(value.requires_grad for value in inputs)
-    traced = torch.compiler.is_compiling()
-    return cpu if inputs[0].is_cpu and not needs_gradient and not traced else tensor
+    return cpu if jit.is_plain(*inputs) else tensor
 
 
 def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
@@ -55,6 +57,11 @@ def lookup(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
     )
 
 
+def absent(rows: Tensor, queries: Tensor) -> Tensor:
+    """The mask of the ``queries[i]`` that are not among ``rows[i]``."""
+    return backend(rows).absent(rows, queries)
+
+
 def common_neighbors(adj: Csr) -> Tensor:
     """The number of triangles on each edge of an undirected graph."""
     return backend(adj.col).common_neighbors(adj)
@@ -70,24 +77,29 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return backend(source).nearest(source, target, low, high, k)
 
 
-def keep(matrix: Csr, mask: Tensor) -> Csr:
-    """``matrix.keep(mask)``, several times faster on the CPU."""
-    return backend(matrix.value).keep(matrix, mask)
+def nearest_among(source: Tensor, cells: Tensor, chosen: Tensor, k: int) -> Tensor:
+    """The ``k`` points nearest to ``source[i]`` in the cells ``chosen[i]``, in order, which have at least as many.
+
+    ``cells`` is ``[cells, columns, width]``, and a point is named by ``cell * width + slot``.
+    """
+    return backend(source).nearest_among(source, cells, chosen, k)
 
 
 def product(
-    a: Csr, b: Csr, limit: int | None = None, kinds: tuple[Tensor, Tensor, Tensor] | None = None
+    a: Csr, b: Csr, limit: int | None = None, kinds: Triple | None = None, scale: Triple | None = None
 ) -> Csr:
     """The sparse product ``a @ b``, with columns in any order, in float32 or float64.
 
     Each row keeps only the ``limit`` entries that are largest in magnitude.
     ``kinds`` is the kind of each row of ``a``, the kind of each entry of ``b``, and a table that
-    weighs each term of the product by those two kinds.
+    weighs each term of the product by those two kinds. With ``scale``, ``(p, q, r)``, an entry is
+    multiplied by ``p[row] + q[row] * r[column]``.
     """
-    kinds = kinds or (torch.zeros_like(a.counts), torch.zeros_like(b.col), b.value.new_ones(1, 1))
+    if kinds is None or kinds[2].numel() == 1:  # one kind needs no lists
+        kinds = a.col[:0], a.col[:0], b.value.new_ones(1, 1) if kinds is None else kinds[2]
     limit = max(min(limit or b.num_cols, b.num_cols), 1)
-    return backend(a.value, b.value, kinds[2]).product(
-        a.with_value(a.value.to(b.value.dtype)), b, limit, *kinds
+    return backend(a.value, b.value, kinds[2], *scale or ()).product(
+        a.with_value(a.value.to(b.value.dtype)), b, limit, *kinds, scale
     )
 
 
@@ -99,45 +111,79 @@ def largest(matrix: Csr, limit: int | None) -> Csr:
 
 
 def top_product(
-    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
+    a: Csr,
+    b: Csr,
+    k: int,
+    held: Tensor,
+    held_bonus: Tensor,
+    bonus: Tensor,
+    space: Space,
+    horizon: float,
+    reach: int | None = None,
+    listed: Csr | None = None,
+    floor: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The ``k`` best columns of each row of ``a @ b + bonus - distance``, never holding the product.
+    """The ``k`` best columns of each row of ``a @ b + listed + bonus - distance``, never holding the product.
 
     A row chooses among the columns that the product touches and its distinct ``held`` columns,
     for which ``held_bonus`` stands in for ``bonus``. Others that score ``horizon`` or more below
-    its best held column are passed over, which spares most of the distances.
+    its best held column, or no more than its ``floor``, are passed over, which spares most of the distances. Only the first
+    ``reach`` entries of each row of ``b`` count.
 
     Returns:
         The columns (-1 in an empty slot), their scores in falling order (-inf), and the slot of
         ``held`` that each came from (-1 for a new one).
     """
-    inputs = bonus, a.value, b.value, held_bonus, space.source, space.target, space.weight
+    listed = listed or Csr(torch.zeros_like(a.ptr), a.col[:0], a.value[:0], b.num_cols)
+    inputs = bonus, listed.value, a.value, b.value, held_bonus, space.source, space.target, space.weight
     return (tensor if bonus.dtype == torch.float64 else backend(*inputs)).top_product(
-        a, b, k, held, held_bonus, bonus, space, horizon
+        a,
+        b,
+        k,
+        held,
+        held_bonus,
+        bonus,
+        space,
+        horizon,
+        b.num_cols if reach is None else reach,
+        listed,
+        bonus.new_full((len(held),), -torch.inf) if floor is None else floor,
     )
 
 
-def bid(
-    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
-    bids: Tensor, demand: Tensor, reserved: Tensor,
-) -> tuple[Tensor, Tensor]:  # fmt: skip
-    """One sweep of belief propagation on the one-to-one constraint, in float64 but for ``weight``.
+def auction(
+    index: Tensor, weight: Tensor, none: Tensor, room: Tensor, size: Tensor, capacity: Tensor,
+    reserved: Tensor, sweeps: int,
+) -> tuple[Tensor, ...]:  # fmt: skip
+    """Sweeps of belief propagation on the one-to-one constraint.
 
-    Row ``i`` stands for ``size[i]`` nodes, and column ``j`` for ``capacity[j]``. A row bids for each
-    of its columns ``index[i]`` the odds of ``weight`` against its other options, ``none`` among
-    them, each in the :func:`room` that the last sweep's ``bids`` and ``demand`` leave. ``floor`` is
-    the least share of a sum that is left when one term is taken out. ``bids`` may be overwritten.
+    Row ``i`` stands for ``size[i]`` nodes, and column ``j`` for ``capacity[j]``. A row bids for each of its
+    columns ``index[i]`` the odds of ``weight`` against its other options, ``none`` among them, each in its
+    ``room``: one over one plus the other rows' demand. That starts as given, and includes what is ``reserved``
+    after the first sweep. An empty slot has no weight. Demand is in float64.
 
     Returns:
-        The new bids, and their total for each column on top of what is ``reserved``.
+        Each column's demand; each slot's probability and room; and for each row its likeliest slot,
+        that slot's odds, and what the row adds to the demand for it.
     """
-    return backend(weight, none, bids).bid(index, weight, none, size, capacity, floor, bids, demand, reserved)
+    chosen = backend(weight, none, room) if weight.dtype == torch.float32 else tensor
+    return chosen.auction(index, weight, none, room, size, capacity, reserved, sweeps)
 
 
-def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
-    """For each entry ``(u, i)`` of ``queries``, row ``u`` of the matrix at the columns ``index[i]``."""
+def best_first(matrix: Csr, price: Tensor, reach: int) -> Csr:
+    """Each row led by its ``reach`` entries that are highest above their column's price. It may work in place.
+
+    With that, the work that a hub causes stays linear in its degree.
+    """
+    return (backend(matrix.value) if matrix.value.dtype == torch.float32 else tensor).best_first(
+        matrix, price, reach
+    )
+
+
+def sample(matrix: Csr, queries: Csr, index: Tensor, reach: int) -> Tensor:
+    """For each entry ``(u, i)`` of ``queries``, row ``u`` past its first ``reach`` entries at ``index[i]``."""
     return (tensor if matrix.value.dtype == torch.float64 else backend(matrix.value)).sample(
-        matrix, queries, index
+        matrix, queries, index, reach
     )
 
 

@@ -3,12 +3,11 @@
 import torch
 from torch import Tensor
 
+from pyg_edna.runtime.jit import MIN_PARALLEL_WORK, empty, huge, run, run_rows
 from pyg_edna.runtime.threads import share
 from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.kernels import loops
-from pyg_edna.sparse.kernels.jit import MIN_PARALLEL_WORK, run, run_rows
 from pyg_edna.sparse.kernels.space import Space
-from pyg_edna.sparse.segments import offsets
 
 BID_PARTS = 4
 NARROW, PRODUCT_ROWS = (
@@ -18,15 +17,20 @@ NARROW, PRODUCT_ROWS = (
 
 
 def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
-    out = torch.empty_like(rows, memory_format=torch.contiguous_format)
+    out = empty(rows, len(rows))
     run_rows(loops.find, len(rows), len(rows), matrix.ptr, matrix.col, rows, cols, out)
     return out
 
 
+def absent(rows: Tensor, queries: Tensor) -> Tensor:
+    run(loops.absent, rows, queries, out := torch.empty(queries.shape, dtype=torch.bool))
+    return out
+
+
 def common_neighbors(adj: Csr) -> Tensor:
-    out = torch.zeros_like(adj.col)
+    out = empty(adj.col.new_empty(0, dtype=torch.int32), len(adj.col)).zero_()
     run_rows(loops.common_neighbors, adj.num_rows, 10 * len(out), adj.ptr, adj.col, out)
-    return torch.maximum(out, adj.with_value(out).T.value)
+    return out
 
 
 def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
@@ -54,54 +58,93 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return out
 
 
-def keep(matrix: Csr, mask: Tensor) -> Csr:
-    entries, counts = (matrix.ptr, matrix.col, matrix.value, mask), torch.empty_like(matrix.ptr[1:])
-    run_rows(loops.keep, matrix.num_rows, len(mask), *entries, counts, matrix.col[:0], matrix.value[:0])
-    if (total := int((ptr := offsets(counts))[-1])) == len(mask):
-        return matrix
-    out = Csr(ptr, ptr.new_empty(total), matrix.value.new_empty(total), matrix.num_cols)
-    run_rows(loops.keep, matrix.num_rows * bool(total), len(mask), *entries, ptr, out.col, out.value)
+def nearest_among(source: Tensor, cells: Tensor, chosen: Tensor, k: int) -> Tensor:
+    run(loops.nearest_among, source, cells, chosen, out := chosen.new_empty(len(source), k))
     return out
 
 
-def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
-    work = a.with_value(b.counts[a.col]).sum()
-    ptr = offsets(work.clamp(max=limit))
-    col, value = ptr.new_empty(int(ptr[-1])), a.value.new_zeros(int(ptr[-1]))
-    factors = a.ptr, a.col, a.value, a_kind, b.ptr, b.col, b.value, b_kind
-    run_rows(loops.product, a.num_rows, int(work.sum()), *factors, affinity, b.num_cols, ptr, col, value)
-    out = Csr(ptr, col, value, b.num_cols)
-    return keep(out, value.bool())
+def product(
+    a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor,
+    scale: tuple[Tensor, ...] | None,
+) -> Csr:  # fmt: skip
+    ptr, ends = torch.empty_like(a.ptr), torch.empty_like(a.ptr)
+    work, size = run(loops.bound, a.ptr, a.col, b.ptr, limit, ptr)
+    col, value = empty(ptr, size), empty(a.value, size)
+    factors = (
+        a.ptr,
+        a.col,
+        a.value,
+        a_kind,
+        b.ptr,
+        b.col,
+        b.value,
+        b_kind,
+        affinity,
+        *(scale or [value[:0]] * 3),
+    )
+    run_rows(loops.product, a.num_rows, work, *factors, b.num_cols, ptr, ends, col, value)
+    size = run(loops.close_gaps, ptr, ends, col, value)
+    return Csr(ptr, col[:size], value[:size], b.num_cols)
 
 
 def top_product(
-    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
+    a: Csr,
+    b: Csr,
+    k: int,
+    held: Tensor,
+    held_bonus: Tensor,
+    bonus: Tensor,
+    space: Space,
+    horizon: float,
+    reach: int,
+    listed: Csr,
+    floor: Tensor,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    index, origin = held.new_empty(a.num_rows, k), held.new_empty(a.num_rows, k)
-    score = bonus.new_empty(a.num_rows, k)
-    work = int(b.counts[a.col].sum()) + 10 * held.numel()
-    factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value
-    terms = held, held_bonus, bonus, space.source, space.target
-    limits = torch.tensor(space.bounds), space.weight, space.source_group, space.target_group, horizon
+    index, origin = empty(held, a.num_rows, k), empty(held, a.num_rows, k)
+    score = empty(bonus, a.num_rows, k)
+    work = len(a.col) * (1 + len(b.col) // max(b.num_rows, 1)) + 10 * held.numel()
+    factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value, reach, listed.ptr, listed.col, listed.value
+    terms = held, held_bonus, huge(bonus), space.source, huge(space.target)
+    limits = (
+        torch.tensor(space.bounds),
+        space.weight,
+        space.source_group,
+        huge(space.target_group),
+        horizon,
+        floor,
+    )
     run_rows(loops.top_product, a.num_rows, work, *factors, *terms, *limits, index, score, origin)
     return index, score, origin
 
 
-def bid(
-    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
-    bids: Tensor, demand: Tensor, reserved: Tensor,
-) -> tuple[Tensor, Tensor]:  # fmt: skip
-    # Each part sums its own demand. Their number ignores the threads, so that the sums do too.
-    is_large = index.numel() > max(MIN_PARALLEL_WORK, BID_PARTS * len(demand))
-    parts, bids = demand.new_zeros(BID_PARTS if is_large else 1, len(demand)), bids.contiguous()
-    terms = index, weight, none, size, capacity, floor, bids, demand
-    run_rows(loops.bid, len(parts), index.numel() * is_large, *terms, parts)
-    return bids, parts.sum(0).add_(reserved)
+def auction(
+    index: Tensor, weight: Tensor, none: Tensor, room: Tensor, size: Tensor, capacity: Tensor,
+    reserved: Tensor, sweeps: int,
+) -> tuple[Tensor, ...]:  # fmt: skip
+    (n, k), size, capacity = index.shape, size.float(), capacity.float()
+    terms, bids, live = (index, weight, none, size, capacity), empty(weight, n, k), index.new_empty(n)
+    if n * k <= max(MIN_PARALLEL_WORK, BID_PARTS * len(reserved)):
+        demand = torch.from_numpy(run(loops.sweep_all, sweeps, *terms, room, reserved, bids, live))
+    else:  # each part sums its own demand. Their number ignores the threads, so that the sums do too
+        parts, demand = empty(reserved, BID_PARTS, len(reserved)), reserved[:0]
+        for _ in range(sweeps):
+            run_rows(loops.sweep, BID_PARTS, n * k, *terms, room, demand, bids, live, parts)
+            demand = parts.sum(0).add_(reserved)
+    out = empty(weight, n, k), bids, index.new_empty(n, 1), reserved.new_empty(n), reserved.new_empty(n)
+    run_rows(loops.close, n, n * k, *terms, demand, *out)
+    return demand, *out
 
 
-def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
+def best_first(matrix: Csr, price: Tensor, reach: int) -> Csr:
+    run_rows(
+        loops.best_first, matrix.num_rows, len(matrix.col), matrix.ptr, matrix.col, matrix.value, price, reach
+    )
+    return matrix
+
+
+def sample(matrix: Csr, queries: Csr, index: Tensor, reach: int) -> Tensor:
     out = matrix.value.new_empty(len(queries.col), index.size(1))
-    entries = matrix.ptr, matrix.col, matrix.value, matrix.num_cols
+    entries = matrix.ptr, matrix.col, matrix.value, matrix.num_cols, reach
     run_rows(loops.sample, matrix.num_rows, out.numel(), *entries, queries.ptr, queries.col, index, out)
     return out
 

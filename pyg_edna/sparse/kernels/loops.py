@@ -1,20 +1,23 @@
-"""The compiled inner loops. ``pyg_edna.kernels`` says what each computes."""
+"""The compiled inner loops. ``pyg_edna.sparse.kernels`` says what each computes."""
 
 import numpy as np
 from numpy import ndarray as Array
 
-from pyg_edna.sparse.kernels.jit import compiled, prefetch
+from pyg_edna.runtime.jit import AHEAD, compiled, prefetch
+from pyg_edna.sparse.kernels.space import FLOOR
 
 EMPTY = np.float32(-1e30)  # the score of a slot that holds nothing yet
 ONE = np.uint64(1)
-QUEUE = 24  # about as many cache misses as a core keeps in flight
-CACHED_COLUMNS = 2**15  # whose three float64 arrays fit in a core's own cache
+FAINT = 1e-7  # of a row's best offer, below which one is not worth a bid
+CACHED_COLUMNS = 2**15  # whose arrays fit in a core's own cache
 LINE = 16  # floats in a cache line
 
 
 @compiled
 def find(first: int, last: int, ptr: Array, col: Array, rows: Array, cols: Array, out: Array) -> None:
     for query in range(first, last):
+        prefetch(ptr, rows[min(query + 2 * AHEAD, last - 1)])
+        prefetch(col, ptr[rows[min(query + AHEAD, last - 1)]])
         low, end = ptr[rows[query]], ptr[rows[query] + 1]
         length = end - low
         while length > 1:
@@ -25,19 +28,32 @@ def find(first: int, last: int, ptr: Array, col: Array, rows: Array, cols: Array
 
 
 @compiled
+def absent(rows: Array, queries: Array, out: Array) -> None:
+    for i in range(len(rows)):
+        for query in range(queries.shape[1]):
+            count = 0
+            for slot in range(rows.shape[1]):
+                count += rows[i, slot] == queries[i, query]
+            out[i, query] = count == 0
+
+
+@compiled
 def common_neighbors(first: int, last: int, ptr: Array, col: Array, out: Array) -> None:
-    """Fill each edge at the end with the higher degree, which reads only the shorter list."""
+    """Count at the end with the higher degree, which reads only the shorter list, and tell the other."""
     mark = np.zeros(len(ptr), np.uint8)
     for i in range(first, last):
         for e in range(ptr[i], ptr[i + 1]):
             mark[col[e]] = 1
         for e in range(ptr[i], ptr[i + 1]):
+            prefetch(ptr, col[min(e + AHEAD, len(col) - 1)])
+            prefetch(col, ptr[col[min(e + AHEAD // 2, len(col) - 1)]])
             u = col[e]
-            if ptr[u + 1] - ptr[u] <= ptr[i + 1] - ptr[i]:
+            if (ptr[u + 1] - ptr[u], u) < (ptr[i + 1] - ptr[i], i):
                 count = 0
                 for p in range(np.uint64(ptr[u]), np.uint64(ptr[u + 1])):
                     count += mark[np.uint64(col[p])]
-                out[e] = count
+                if count:
+                    out[e] = out[ptr[u] + np.searchsorted(col[ptr[u] : ptr[u + 1]], i)] = count
         for e in range(ptr[i], ptr[i + 1]):
             mark[col[e]] = 0
 
@@ -57,8 +73,7 @@ def nearest(
     first: int, last: int, source: Array, columns: Array, low: Array, high: Array, out: Array
 ) -> None:
     """``columns`` is the transposed target, so that the innermost loop vectorises at any width."""
-    k = out.shape[1]
-    total, best = np.empty(columns.shape[1], np.float32), np.empty(k, np.float32)
+    total, best = np.empty(columns.shape[1], np.float32), np.empty(columns.shape[1] + 1, np.int64)
     for i in range(first, last):
         count = high[i] - low[i]
         for j in range(count):
@@ -71,24 +86,62 @@ def nearest(
 
 
 @compiled
+def nearest_among(source: Array, cells: Array, chosen: Array, out: Array) -> None:
+    width, total, best = (
+        cells.shape[2],
+        np.empty(chosen.shape[1] * cells.shape[2], np.float32),
+        np.empty(chosen.shape[1] * cells.shape[2] + 1, np.int64),
+    )
+    for i in range(len(source)):
+        total[:] = 0
+        for turn in range(chosen.shape[1]):
+            cell, first = chosen[i, turn], np.uint64(turn * width)
+            for c in range(source.shape[1]):
+                value = source[i, c]
+                for j in range(np.uint64(width)):
+                    total[first + j] += (value - cells[cell, c, j]) * (value - cells[cell, c, j])
+        _select(total, 0, best, out[i])
+        for slot in range(out.shape[1]):
+            out[i, slot] = chosen[i, out[i, slot] // width] * width + out[i, slot] % width
+
+
+@compiled
 def smallest(keys: Array, shift: int, low: Array, high: Array, out: Array) -> None:
     """``keys`` starts at the column ``shift``."""
-    best = np.empty(out.shape[1], np.float32)
+    best = np.empty(keys.shape[1] + 1, np.int64)
     for i in range(len(keys)):
         _select(keys[i, low[i] - shift : high[i] - shift], low[i], best, out[i])
 
 
 @compiled
-def _select(keys: Array, shift: int, best: Array, out: Array) -> None:
-    best[:], limit = -EMPTY, -EMPTY
-    for j in range(len(keys)):
-        if keys[j] < limit:
-            slot = len(best) - 1
-            while slot > 0 and best[slot - 1] > keys[j]:
-                best[slot], out[slot] = best[slot - 1], out[slot - 1]
-                slot -= 1
-            best[slot], out[slot] = keys[j], shift + j
-            limit = best[-1]
+def _select(keys: Array, shift: int, scratch: Array, out: Array) -> None:
+    """The places of the least ``keys``, in order. Counting vectorises, and has no branch to mispredict.
+
+    So a bar that few keys pass is found by bisection, and each of those is ranked by a count.
+    """
+    k, bits = min(len(out), len(keys)), keys.view(np.int32)
+    lowest, top = np.int32(2**31 - 1), np.int32(-(2**31))
+    for j in range(len(bits)):
+        bits[j] ^= (bits[j] >> np.int32(31)) & np.int32(2**31 - 1)  # in the order of the floats
+        lowest, top = min(lowest, bits[j]), max(top, bits[j])
+    low, high, count = np.int64(lowest) - 1, np.int64(top), len(keys)
+    while count > k + k // 2 + 2 and high - low > 1:
+        middle, below = np.int32((low + high) >> 1), np.int32(0)
+        for j in range(len(bits)):
+            below = np.int32(below + np.int32(bits[j] <= middle))
+        low, high, count = (
+            (np.int64(middle), high, count) if below < k else (low, np.int64(middle), np.int64(below))
+        )
+    end, ties = 0, k if high - low <= 1 else count
+    for j in range(len(bits)):
+        if bits[j] <= high and (bits[j] < high or ties > 0):
+            scratch[end], ties, end = (np.int64(bits[j]) << 32) + j, ties - (bits[j] == high), end + 1
+    for place in range(end):
+        rank = 0
+        for other in range(end):
+            rank += scratch[other] < scratch[place]
+        if rank < k:
+            out[rank] = shift + (scratch[place] & 0xFFFFFFFF)
 
 
 @compiled
@@ -110,46 +163,77 @@ def kth_largest(values: Array, count: int, k: int) -> float:
 
 
 @compiled
+def bound(a_ptr: Array, a_col: Array, b_ptr: Array, limit: int, ptr: Array) -> tuple[int, int]:
+    """Room for each row of a product. Returns the number of its terms, and the room in all."""
+    ptr[0] = work = 0
+    for i in range(len(ptr) - 1):
+        terms = 0
+        for e in range(a_ptr[i], a_ptr[i + 1]):
+            terms += b_ptr[a_col[e] + 1] - b_ptr[a_col[e]]
+        ptr[i + 1], work = ptr[i] + min(terms, limit), work + terms
+    return work, ptr[-1]
+
+
+@compiled
 def product(
     first: int, last: int, a_ptr: Array, a_col: Array, a_value: Array, a_kind: Array,
-    b_ptr: Array, b_col: Array, b_value: Array, b_kind: Array, affinity: Array, num_cols: int,
-    ptr: Array, col: Array, value: Array,
+    b_ptr: Array, b_col: Array, b_value: Array, b_kind: Array, affinity: Array,
+    p_scale: Array, q_scale: Array, r_scale: Array, num_cols: int,
+    ptr: Array, ends: Array, col: Array, value: Array,
 ) -> None:  # fmt: skip
-    """A row keeps as many of its largest entries as ``ptr`` leaves room for; unused room stays zero."""
+    """A row keeps as many of its largest entries as ``ptr`` leaves room for, and says where it ``ends``."""
     total, sizes = np.zeros(num_cols, value.dtype), np.empty(num_cols, value.dtype)
     seen, touched = np.zeros(num_cols, np.uint8), np.empty(num_cols + 1, np.uint64)
     for i in range(first, last):
-        count, table = 0, affinity[a_kind[i]]
+        count, kind = 0, a_kind[i] if affinity.size > 1 else 0
         for e in range(a_ptr[i], a_ptr[i + 1]):
-            weight = a_value[e]
+            weight, coming = a_value[e], b_ptr[a_col[min(e + 4, len(a_col) - 1)]]
+            prefetch(b_ptr, a_col[min(e + 8, len(a_col) - 1)])
+            prefetch(b_col, coming)
+            prefetch(b_value, coming)
             for p in range(np.uint64(b_ptr[a_col[e]]), np.uint64(b_ptr[a_col[e] + 1])):
                 j = np.uint64(b_col[p])
                 touched[np.uint64(count)] = j
                 count += seen[j] == 0
                 seen[j] = 1
-                total[j] += weight * b_value[p] * (table[b_kind[p]] if len(table) > 1 else table[0])
-        end, bar, ties = ptr[i], -1.0, ptr[i + 1] - ptr[i]
-        if count > ties:
+                total[j] += weight * b_value[p] * affinity[kind, b_kind[p] if affinity.size > 1 else 0]
+        end, bar, ties = ptr[i], 0.0, 0
+        if count > ptr[i + 1] - ptr[i]:
             for t in range(count):
                 sizes[t] = abs(total[touched[t]])
-            bar = kth_largest(sizes, count, ties - 1)
+            bar, ties = kth_largest(sizes, count, ptr[i + 1] - ptr[i] - 1), ptr[i + 1] - ptr[i]
             for t in range(ptr[i + 1] - ptr[i]):
                 ties -= sizes[t] > bar
         for t in range(count):
             j = touched[t]
-            if abs(total[j]) > bar or (abs(total[j]) == bar and ties > 0):
+            if abs(total[j]) > bar or (abs(total[j]) == bar > 0 and ties > 0):
                 ties -= abs(total[j]) == bar
-                col[end], value[end] = j, total[j]
+                col[end] = j
+                value[end] = total[j] * (p_scale[i] + q_scale[i] * r_scale[j]) if len(r_scale) else total[j]
                 end += 1
             total[j], seen[j] = 0, 0
+        ends[i] = end
+
+
+@compiled
+def close_gaps(ptr: Array, ends: Array, col: Array, value: Array) -> int:
+    end = 0
+    for i in range(len(ptr) - 1):
+        start, ptr[i] = ptr[i], end
+        for e in range(np.uint64(start), np.uint64(ends[i])):
+            col[np.uint64(end)], value[np.uint64(end)] = col[e], value[e]
+            end += 1
+    ptr[-1] = end
+    return end
 
 
 @compiled
 def top_product(
     first: int, last: int, a_ptr: Array, a_col: Array, a_value: Array,
-    b_ptr: Array, b_col: Array, b_value: Array, held: Array, held_bonus: Array, bonus: Array,
+    b_ptr: Array, b_col: Array, b_value: Array, reach: int, own_ptr: Array, own_col: Array, own_value: Array,
+    held: Array, held_bonus: Array, bonus: Array,
     source: Array, target: Array, bounds: Array, scale: Array, source_group: Array,
-    target_group: Array, horizon: float, index: Array, score: Array, origin: Array,
+    target_group: Array, horizon: float, floor: Array, index: Array, score: Array, origin: Array,
 ) -> None:  # fmt: skip
     """The held columns are ranked first, and set the bar that most newcomers then fail on votes alone.
 
@@ -159,42 +243,62 @@ def top_product(
     total, best, place = np.full(len(bonus), EMPTY), np.empty(k, np.float32), np.empty(k, np.uint64)
     queue, values = (
         np.empty(len(bonus) + num_held + 1, np.uint64),
-        np.empty(len(bonus) + num_held, np.float32),
+        np.empty(len(bonus) + num_held + 1, np.float32),
     )
+    is_large = len(bonus) > CACHED_COLUMNS
     for i in range(first, last):
+        row, count = np.uint64(i), np.uint64(num_held)
         for slot in range(num_held):
-            coming = held[min(i + 1, last - 1), slot]
-            prefetch(total, coming)
-            prefetch(target_group, coming)
-            for offset in range(0, width + LINE - 1, LINE):
-                prefetch(target, coming * width + offset)
-        for e in range(a_ptr[i], a_ptr[i + 1]):
-            weight, coming = a_value[e], b_ptr[a_col[min(e + 2, len(a_col) - 1)]]
-            prefetch(b_col, coming)
-            prefetch(b_value, coming)
-            # Unsigned indices spare numba's wraparound test, and the product with a truth value a branch.
-            for p in range(np.uint64(b_ptr[a_col[e]]), np.uint64(b_ptr[a_col[e] + 1])):
-                column = np.uint64(b_col[p])
-                total[column] = total[column] * np.float32(total[column] > EMPTY) + weight * b_value[p]
-        for slot in range(num_held):
-            queue[slot], values[slot] = max(held[i, slot], 0), EMPTY
+            queue[slot] = max(held[i, slot], 0)
             if held[i, slot] >= 0:
-                votes, total[queue[slot]] = total[queue[slot]], EMPTY
-                values[slot] = votes * np.float32(votes > EMPTY) + held_bonus[i, slot]
+                total[queue[slot]] = held_bonus[i, slot]
+            if is_large:
+                coming = held[min(i + 1, last - 1), slot]
+                prefetch(total, coming)
+                prefetch(target_group, coming)
+                for offset in range(0, width + LINE - 1, LINE):
+                    prefetch(target, coming * width + offset)
+        for e in range(a_ptr[i], a_ptr[i + 1]):
+            prefetch(b_ptr, a_col[min(e + 8, len(a_col) - 1)])
+            coming = b_ptr[a_col[min(e + 4, len(a_col) - 1)]]
+            prefetch(b_col, coming)
+            prefetch(b_col, coming + LINE // 2)
+            prefetch(b_value, coming)
+            if is_large:
+                sender = a_col[min(e + 2, len(a_col) - 1)]
+                for p in range(
+                    np.uint64(b_ptr[sender]), np.uint64(min(b_ptr[sender + 1], b_ptr[sender] + reach))
+                ):
+                    prefetch(total, b_col[p])
+                    prefetch(bonus, b_col[p])
+            low, weight = b_ptr[a_col[e]], a_value[e]
+            # Unsigned indices spare numba's wraparound test, and the product with a truth value a branch.
+            for p in range(np.uint64(low), np.uint64(min(b_ptr[a_col[e] + 1], low + reach))):
+                column = queue[count] = np.uint64(b_col[p])
+                is_old = total[column] > EMPTY
+                total[column] = total[column] * np.float32(is_old) + weight * b_value[p]
+                count += np.uint64(not is_old)
+        for p in range(np.uint64(own_ptr[i]), np.uint64(own_ptr[i + 1])):
+            column = queue[count] = np.uint64(own_col[p])
+            is_old = total[column] > EMPTY
+            total[column] = total[column] * np.float32(is_old) + own_value[p]
+            count += np.uint64(not is_old)
+        for slot in range(num_held):
+            values[slot] = EMPTY
+            if held[i, slot] >= 0:
+                values[slot], total[queue[slot]] = total[queue[slot]], EMPTY
         for slot in range(k):
             best[slot], place[slot] = EMPTY, 0
-        row = np.uint64(i)
-        limit, start, end, e = EMPTY, np.uint64(0), np.uint64(num_held), a_ptr[i]
+        limit, start, end, read = EMPTY, np.uint64(0), np.uint64(num_held), np.uint64(num_held)
         while True:
             for block in range(len(bounds) - 1):
-                low, high = np.uint64(bounds[block]), np.uint64(bounds[block + 1])
+                low_column, high_column = np.uint64(bounds[block]), np.uint64(bounds[block + 1])
                 for t in range(start, end):
                     if block == 0 or values[t] > limit:
                         column, square = queue[t], np.float32(0)
-                        for c in range(low, high):
-                            square += (source[row, c] - target[column, c]) * (
-                                source[row, c] - target[column, c]
-                            )
+                        for c in range(low_column, high_column):
+                            gap = source[row, c] - target[column, c]
+                            square += gap * gap
                         values[t] -= scale[row, block] * np.sqrt(square)
             for t in range(start, end):
                 column, value = queue[t], values[t]
@@ -205,20 +309,17 @@ def top_product(
                         rank -= ONE
                     best[rank], place[rank] = value, t
                     limit = max(limit, best[k - 1])
-            if e == a_ptr[i + 1]:
+            if read == count:
                 break
-            if e == a_ptr[i]:
-                limit = max(limit, best[0] - np.float32(horizon))
+            if read == num_held:
+                limit = max(limit, best[0] - np.float32(horizon), floor[i])
             start = end
-            while e < a_ptr[i + 1] and end - start < QUEUE:
-                for p in range(np.uint64(b_ptr[a_col[e]]), np.uint64(b_ptr[a_col[e] + 1])):
-                    column = np.uint64(b_col[p])
-                    value, total[column] = total[column] + bonus[column], EMPTY
-                    if value > limit:
-                        queue[end], values[end] = column, value
-                        end += ONE
-                        prefetch(target, np.int64(column) * width)
-                e += 1
+            while read < count and end - start < 2 * AHEAD:
+                column = queue[end] = queue[read]
+                values[end], total[column] = total[column] + bonus[column], EMPTY
+                if is_large and values[end] > limit:
+                    prefetch(target, np.int64(column) * width)
+                end, read = end + np.uint64(values[end] > limit), read + ONE
         for slot in range(k):
             is_filled, came_from = best[slot] > EMPTY, np.int64(place[slot])
             index[i, slot] = np.int64(queue[came_from]) if is_filled else -1
@@ -227,42 +328,118 @@ def top_product(
 
 
 @compiled
-def bid(
+def sweep(
     first: int, last: int, index: Array, weight: Array, none: Array, size: Array, capacity: Array,
-    floor: float, bids: Array, demand: Array, parts: Array,
+    room: Array, demand: Array, bids: Array, live: Array, parts: Array,
 ) -> None:  # fmt: skip
-    """``first`` and ``last`` count parts, each a run of rows with its own row of ``parts``."""
+    """``first`` and ``last`` count parts, each a run of rows with its own row of ``parts``.
+
+    The first sweep has no ``demand`` yet. It counts the slots up to each row's last ``live`` one.
+    """
     (num_rows, width), offer = index.shape, np.empty(index.shape[1])
     for part in range(first, last):
+        parts[part] = 0
         for i in range(num_rows * part // len(parts), num_rows * (part + 1) // len(parts)):
-            for slot in range(width if len(demand) > CACHED_COLUMNS else 0):
-                coming = index[min(i + 2, num_rows - 1), slot]
-                prefetch(demand, coming)
-                prefetch(capacity, coming)
-                prefetch(parts, part * len(demand) + coming)
-            total = none[i]
-            for slot in range(width):
-                j = np.uint64(index[i, slot])
-                offer[slot] = weight[i, slot] / (1 + max(demand[j] - bids[i, slot], demand[j] * floor))
+            if not len(demand):
+                best, count = np.float32(0), 0
+                for slot in range(width):
+                    offer[slot], bids[i, slot] = np.float64(weight[i, slot]) * room[i, slot], 0
+                    best = max(best, weight[i, slot] * room[i, slot])
+                for slot in range(width):
+                    count = slot + 1 if offer[slot] > FAINT * best else count
+                live[i] = count
+            elif len(demand) > CACHED_COLUMNS:
+                coming = min(i + 3, num_rows - 1)
+                for slot in range(live[coming]):
+                    prefetch(demand, index[coming, slot])
+                    prefetch(capacity, index[coming, slot])
+                    prefetch(parts, part * len(demand) + index[coming, slot])
+            total = np.float64(none[i])
+            for slot in range(live[i]):
+                j = np.uint64(max(index[i, slot], 0))
+                if len(demand):
+                    offer[slot] = weight[i, slot] / (1 + max(demand[j] - bids[i, slot], demand[j] * FLOOR))
                 total += capacity[j] * offer[slot]
-            for slot in range(width):
-                bids[i, slot] = weight[i, slot] / max(total - offer[slot], total * floor)
-                parts[part, np.uint64(index[i, slot])] += size[i] * bids[i, slot]
+            for slot in range(live[i]):
+                bids[i, slot] = weight[i, slot] / max(total - offer[slot], total * FLOOR)
+            for slot in range(live[i]):  # as rounded, so that a row can take its own bid out again
+                parts[part, np.uint64(max(index[i, slot], 0))] += np.float64(size[i]) * bids[i, slot]
+
+
+@compiled
+def sweep_all(
+    sweeps: int, index: Array, weight: Array, none: Array, size: Array, capacity: Array,
+    room: Array, reserved: Array, bids: Array, live: Array,
+) -> Array:  # fmt: skip
+    demand, parts = reserved[:0], np.empty((1, len(reserved)))
+    for _ in range(sweeps):
+        sweep(0, 1, index, weight, none, size, capacity, room, demand, bids, live, parts)
+        demand = parts[0] + reserved
+    return demand
+
+
+@compiled
+def close(
+    first: int, last: int, index: Array, weight: Array, none: Array, size: Array, capacity: Array,
+    demand: Array, belief: Array, bids: Array, best: Array, odds: Array, claim: Array,
+) -> None:  # fmt: skip
+    """The room takes the place of the ``bids``."""
+    width, share = index.shape[1], np.empty(index.shape[1])
+    for i in range(first, last):
+        for slot in range(width if len(demand) > CACHED_COLUMNS else 0):
+            prefetch(demand, index[min(i + 2, last - 1), slot])
+            prefetch(capacity, index[min(i + 2, last - 1), slot])
+        for slot in range(width):
+            j = np.uint64(max(index[i, slot], 0))
+            room = 1 / (1 + max(demand[j] - bids[i, slot], demand[j] * FLOOR))
+            share[slot], bids[i, slot] = capacity[j] * room * weight[i, slot], room
+        top, rest = 0, np.float64(none[i])
+        for slot in range(width):
+            top = slot if share[slot] > share[top] else top
+        for slot in range(width):
+            rest += share[slot] * (slot != top)
+        total = rest + share[top]
+        for slot in range(width):
+            belief[i, slot] = share[slot] / total
+        others = total - share[top] / capacity[max(index[i, top], 0)]
+        best[i, 0], odds[i], claim[i] = (
+            top,
+            share[top] / rest,
+            size[i] * (weight[i, top] / max(others, total * FLOOR)),
+        )
+
+
+@compiled
+def best_first(first: int, last: int, ptr: Array, col: Array, value: Array, price: Array, reach: int) -> None:
+    merit = np.empty(len(price), np.float32)
+    for i in range(first, last):
+        start, count = ptr[i], ptr[i + 1] - ptr[i]
+        if count <= reach:
+            continue
+        for e in range(count):
+            merit[e] = value[start + e] - price[col[start + e]]
+        bar, end = kth_largest(merit, count, reach - 1), start
+        for turn in range(2):  # those above the bar, and then those on it
+            for e in range(end, start + count):
+                own = value[e] - price[col[e]]
+                if own > bar or (turn and own == bar):
+                    col[end], col[e], value[end], value[e] = col[e], col[end], value[e], value[end]
+                    end += 1
 
 
 @compiled
 def sample(
-    first: int, last: int, ptr: Array, col: Array, value: Array, num_cols: int,
+    first: int, last: int, ptr: Array, col: Array, value: Array, num_cols: int, reach: int,
     query_ptr: Array, query: Array, index: Array, out: Array,
 ) -> None:  # fmt: skip
     dense = np.zeros(num_cols + 1, np.float32)  # index -1 reads the spare zero
     for row in range(first, last):
-        for e in range(ptr[row], ptr[row + 1]):
+        for e in range(ptr[row] + reach, ptr[row + 1]):
             dense[col[e]] = value[e]
         for q in range(query_ptr[row], query_ptr[row + 1]):
             for slot in range(index.shape[1]):
                 out[q, slot] = dense[index[query[q], slot]]
-        for e in range(ptr[row], ptr[row + 1]):
+        for e in range(ptr[row] + reach, ptr[row + 1]):
             dense[col[e]] = 0
 
 
@@ -293,19 +470,3 @@ def greedy(row: Array, col: Array, supply: Array, capacity: Array, out: Array) -
         out[e] = min(supply[row[e]], capacity[col[e]])
         supply[row[e]] -= out[e]
         capacity[col[e]] -= out[e]
-
-
-@compiled
-def keep(
-    first: int, last: int, ptr: Array, col: Array, value: Array, mask: Array,
-    new_ptr: Array, new_col: Array, new_value: Array,
-) -> None:  # fmt: skip
-    """Without room in ``new_col``, it only counts each row's entries into ``new_ptr``."""
-    for i in range(first, last):
-        end = new_ptr[i] if len(new_col) else 0
-        for e in range(np.uint64(ptr[i]), np.uint64(ptr[i + 1])):
-            if len(new_col) and mask[e]:
-                new_col[end], new_value[end] = col[e], value[e]
-            end += mask[e]
-        if not len(new_col):
-            new_ptr[i] = end

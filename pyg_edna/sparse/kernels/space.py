@@ -1,8 +1,10 @@
-"""The node-level terms that ``top_product`` adds to a sparse product."""
+"""What both forms of the kernels share."""
 
 from typing import NamedTuple
 
 from torch import Tensor
+
+FLOOR = 1e-12  # rounding error swamps what is left of a sum below this share
 
 
 class Space(NamedTuple):

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pyg_edna.sparse.candidates import Candidates
 from pyg_edna.sparse.csr import Csr
-from pyg_edna.sparse.kernels.space import Space
+from pyg_edna.sparse.kernels.space import FLOOR, Space
 from pyg_edna.sparse.segments import offsets, rank_within, segment_max, segment_sum
 
 CHUNK = 2**25  # elements in the largest intermediate of one chunk of rows
@@ -22,6 +22,10 @@ def find(matrix: Csr, rows: Tensor, cols: Tensor) -> Tensor:
     return place.where((key[place] == query) & (cols >= 0), -1)
 
 
+def absent(rows: Tensor, queries: Tensor) -> Tensor:
+    return (queries[:, :, None] != rows[:, None]).all(2)
+
+
 def common_neighbors(adj: Csr) -> Tensor:
     shorter = adj.row.where(adj.counts[adj.row] < adj.counts[adj.col], adj.col)
     longer = adj.row + adj.col - shorter
@@ -30,7 +34,7 @@ def common_neighbors(adj: Csr) -> Tensor:
         edge, entry = adj.entries_of(shorter[edges])
         shared = find(adj, longer[edges][edge], adj.col[entry]) >= 0
         parts.append(segment_sum(shared.long(), edge, len(edges)))
-    return torch.cat(parts)
+    return torch.cat(parts).int()
 
 
 def distances(source: Tensor, target: Tensor, index: Tensor) -> Tensor:
@@ -52,27 +56,59 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     return out
 
 
-keep = Csr.keep
+def nearest_among(source: Tensor, cells: Tensor, chosen: Tensor, k: int) -> Tensor:
+    width, parts = cells.size(2), []
+    for rows in torch.arange(len(source), device=source.device).split(
+        1 + CHUNK // (chosen.size(1) * cells[0].numel())
+    ):
+        squares = (cells[chosen[rows]] - source[rows, None, :, None]).square().sum(2).flatten(1)
+        place = squares.topk(k, largest=False).indices
+        parts.append(chosen[rows].gather(1, place // width) * width + place % width)
+    return torch.cat(parts)
 
 
-def product(a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor) -> Csr:
+def product(
+    a: Csr,
+    b: Csr,
+    limit: int,
+    a_kind: Tensor,
+    b_kind: Tensor,
+    affinity: Tensor,
+    scale: tuple[Tensor, ...] | None = None,
+) -> Csr:
     parts = []
     for rows in _chunks(a.with_value(b.counts[a.col]).sum()):
         part = a.take(rows)
         left, right = b.entries_of(part.col)
-        value = part.value[left] * b.value[right] * affinity[a_kind[rows][part.row[left]], b_kind[right]]
+        kinds = (a_kind[rows][part.row[left]], b_kind[right]) if affinity.numel() > 1 else (0, 0)
+        value = part.value[left] * b.value[right] * affinity[kinds]
         out = Csr.from_entries(part.row[left], b.col[right], value, (len(rows), b.num_cols))
         is_kept = out.value != 0
         if limit < b.num_cols:
             is_kept &= rank_within(out.row, out.value.abs()) < limit
         parts.append(out.keep(is_kept))
-    return Csr.stack(parts)
+    out = Csr.stack(parts)
+    return out if scale is None else out.scaled(scale[0][out.row] + scale[1][out.row] * scale[2][out.col])
 
 
 def top_product(
-    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float
+    a: Csr,
+    b: Csr,
+    k: int,
+    held: Tensor,
+    held_bonus: Tensor,
+    bonus: Tensor,
+    space: Space,
+    horizon: float,
+    reach: int,
+    listed: Csr,
+    floor: Tensor,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    parts = []
+    a, b, parts = (
+        a.beside(Csr.identity(a.num_rows, held.device)),
+        Csr.stack([b.keep(_places(b) < reach), listed]),
+        [],
+    )
     for rows in _chunks(a.with_value(b.counts[a.col]).sum() + held.size(1)):
         part = a.take(rows)
         left, right = b.entries_of(part.col)
@@ -94,7 +130,7 @@ def top_product(
         is_allowed = space.source_group[i] == space.target_group[j]
         held_score = score.where(is_allowed & (origin >= 0), -torch.inf)
         is_allowed &= (origin >= 0) | (
-            score > segment_max(held_score, total.row, len(rows))[total.row] - horizon
+            score > segment_max(held_score, total.row, len(rows)).sub(horizon).maximum(floor[rows])[total.row]
         )
         entries = Csr(total.ptr, torch.arange(len(j), device=j.device), score, len(j))
         top = Candidates.from_csr(entries.keep(is_allowed), k)
@@ -105,30 +141,50 @@ def top_product(
     return index, score, origin
 
 
-def room(demand: Tensor, bids: Tensor, floor: float) -> Tensor:
-    """The chance that the other bids in a column's ``demand`` leave it free."""
-    return 1 / (1 + torch.maximum(demand - bids, demand * floor))
+def auction(
+    index: Tensor, weight: Tensor, none: Tensor, room: Tensor, size: Tensor, capacity: Tensor,
+    reserved: Tensor, sweeps: int,
+) -> tuple[Tensor, ...]:  # fmt: skip
+    index, dtype = index.clamp(min=0), weight.dtype
+    weight, none, room, size, room_for = (
+        weight.double(),
+        none[:, None],
+        room.double(),
+        size[:, None],
+        capacity[index],
+    )
+
+    def bids() -> tuple[Tensor, Tensor]:
+        total = none + (room_for * weight * room).sum(1, keepdim=True)
+        return weight / torch.maximum(total - weight * room, total * FLOOR), total
+
+    for _ in range(sweeps):
+        demand = reserved.index_add(0, index.flatten(), (size * (own := bids()[0])).flatten())
+        room = 1 / (1 + torch.maximum(demand[index] - own, demand[index] * FLOOR))
+    own, total = bids()
+    belief = room_for * weight * room / total
+    best, slot = belief.max(1, keepdim=True)
+    odds = best / (none / total + belief.scatter(1, slot, 0).sum(1, keepdim=True))
+    claim = size * own.gather(1, slot)
+    return demand, belief.to(dtype), room.to(dtype), slot, odds[:, 0], claim[:, 0]
 
 
-def bid(
-    index: Tensor, weight: Tensor, none: Tensor, size: Tensor, capacity: Tensor, floor: float,
-    bids: Tensor, demand: Tensor, reserved: Tensor,
-) -> tuple[Tensor, Tensor]:  # fmt: skip
-    offer = weight * room(demand[index], bids, floor)
-    total = (none + (capacity[index] * offer).sum(1))[:, None]
-    bids = weight / torch.maximum(total - offer, total * floor)
-    return bids, reserved.index_add(0, index.flatten(), (size[:, None] * bids).flatten())
+def best_first(matrix: Csr, price: Tensor, reach: int) -> Csr:
+    place = matrix.ptr[matrix.row] + rank_within(matrix.row, matrix.value - price[matrix.col])
+    return Csr(
+        matrix.ptr, *(each.scatter(0, place, each) for each in (matrix.col, matrix.value)), matrix.num_cols
+    )
 
 
-def sample(matrix: Csr, queries: Csr, index: Tensor) -> Tensor:
-    matrix = Csr.sum_of([matrix])
+def sample(matrix: Csr, queries: Csr, index: Tensor, reach: int) -> Tensor:
+    matrix = Csr.sum_of([matrix.keep(_places(matrix) >= reach)])
     return torch.cat([matrix.value, matrix.value.new_zeros(1)])[
         find(matrix, queries.row[:, None], index[queries.col])
     ]
 
 
 def sandwich_at(a: Csr, s: Csr, b: Csr, at: Csr) -> Tensor:
-    parts, kinds = [], (torch.zeros_like(a.counts), torch.zeros_like(s.col), s.value.new_ones(1, 1))
+    parts, kinds = [], (a.col[:0], a.col[:0], s.value.new_ones(1, 1))
     for rows in _chunks(a.with_value(s.counts[a.col]).sum() + at.with_value(b.counts[at.col]).sum()):
         left, wanted = product(a.take(rows), s, s.num_cols, *kinds), at.take(rows)
         place, entry = b.entries_of(wanted.col)
@@ -150,6 +206,11 @@ def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor
         out[waiting] += amount
         supply, capacity = supply.index_add(0, i, -amount), capacity.index_add(0, j, -amount)
     return out
+
+
+def _places(matrix: Csr) -> Tensor:
+    """Of each entry in its row."""
+    return torch.arange(len(matrix.col), device=matrix.col.device) - matrix.ptr[matrix.row]
 
 
 def _chunks(work: Tensor) -> Iterator[Tensor]:

@@ -4,12 +4,14 @@ numba's own ``parallel=True`` kills forked DataLoader workers and changes torch'
 the loops are serial and release the GIL instead.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
+import torch
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -19,6 +21,8 @@ from pyg_edna.runtime.threads import num_threads, share
 
 MIN_PARALLEL_WORK = 200_000  # inner steps; below this, starting threads costs more than they save
 BLOCK_WORK = 20_000_000  # inner steps in a block: a fraction of a second, so that Ctrl-C gets through
+AHEAD = 24  # entries between a prefetch and its use: about as many misses as a core keeps in flight
+HUGE = 2**19  # elements
 BLOCKS_PER_THREAD = 3  # evens out rows of unequal cost
 
 
@@ -49,9 +53,27 @@ def _prefetch(_context: Any, array: Any, position: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch)
 
 
-def run(loop: Callable[..., None], *arguments: Any) -> None:
+def is_plain(*inputs: Tensor) -> bool:
+    """Whether compiled loops can take them: on the CPU, with no gradient to record and no graph to trace."""
+    needs_gradient = torch.is_grad_enabled() and any(value.requires_grad for value in inputs)
+    return inputs[0].is_cpu and not needs_gradient and not torch.compiler.is_compiling()
+
+
+def empty(like: Tensor, *shape: int) -> Tensor:
+    """``like.new_empty(shape)`` on the CPU. NumPy asks for huge pages, which spares most page faults."""
+    if math.prod(shape) < HUGE:
+        return like.new_empty(shape)
+    return torch.from_numpy(np.empty(shape, like.new_empty(0).numpy().dtype))
+
+
+def huge(tensor: Tensor) -> Tensor:
+    """A large tensor on huge pages, where random reads miss no address translation."""
+    return tensor if tensor.numel() < HUGE else empty(tensor, *tensor.shape).copy_(tensor)
+
+
+def run(loop: Callable[..., Any], *arguments: Any) -> Any:
     """Call a compiled loop on tensors. Those that it writes to must be contiguous."""
-    loop(*map(_array, arguments))
+    return loop(*map(_array, arguments))
 
 
 def run_rows(loop: Callable[..., None], num_rows: int, work: int, *arguments: Any) -> None:
@@ -66,4 +88,6 @@ def run_rows(loop: Callable[..., None], num_rows: int, work: int, *arguments: An
 
 
 def _array(argument: Any) -> Any:
-    return argument.detach().contiguous().numpy() if isinstance(argument, Tensor) else argument
+    if not isinstance(argument, Tensor):
+        return argument
+    return (argument.detach() if argument.requires_grad else argument).contiguous().numpy()
