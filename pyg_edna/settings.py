@@ -28,13 +28,12 @@ class Settings:
     offers: int = 128  # targets that a hub may propose, or it would cost its degree squared
     horizon: float = 8.0  # log-odds by which a candidate is out of the running, or a leader safe
     min_belief: float = 0.01  # weaker beliefs send no message
-    newcomer: float = 0.1  # of that belief, which a candidate has to reach to take a slot
-    sweeps: int = 4  # of the one-to-one constraint in a step; the next step continues from them
+    sweeps: int = 6  # of the one-to-one constraint in a step; the next step continues from them
     damping: float = 0.2  # the share of the old belief that a step keeps, against oscillation
     ramp: int = 10  # steps over which the inverse temperature rises
     hurry: float = 3.0  # how much faster it rises once every node has a partner
     max_steps: int = 25  # what still moves by then oscillates
-    stall: float = 0.8  # of the last step's movement, above which a run has stopped converging
+    stall: float = 0.9  # of the last step's movement, above which a run has stopped converging
     tolerance: float = 0.003  # a negligible share: of belief that still moves, or of nodes without a partner
     sharpenings: int = 3  # doublings of the signature's weight where beliefs are faint
 

@@ -61,10 +61,23 @@ def messages(
     return weights, lifted.with_value(values), weights @ common.log()
 
 
+def with_hubs(sent: Csr, weights: Csr, held: Tensor, votes: Tensor, price: Tensor, offers: int) -> tuple[Csr, Tensor]:
+    """A hub proposes only its best ``offers``, but its whole message reaches the candidates that are held.
+
+    Returns:
+        The messages with their offers first, and ``votes`` with all that the offers leave out.
+    """
+    if not (is_hub := sent.counts > offers).any():
+        return sent, votes
+    sent = kernels.best_first(sent, price, offers) if offers else sent
+    late = weights.keep(is_hub.index_select(0, weights.col)).T
+    return sent, votes.index_add(0, late.col, late.value[:, None] * kernels.sample(sent, late, held, offers))
+
+
 def _through_relations(
     sent: Csr, kind: Tensor, translation: Csr, fans: Csr | None, adjacent: Csr
 ) -> tuple[Csr, Csr]:
-    """The factors by which a belief goes on along those of its target's relations that the sender's may be."""
+    """Factors that carry a belief along those of its target's relations that the sender's may be."""
     assert fans is not None
     arcs = Csr(torch.cat([fans.value, adjacent.ptr[-1:]]), adjacent.col, adjacent.value, adjacent.num_cols)
     steps = translation.take(kind[sent.row])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from pyg_edna.inference.balance import balance
-from pyg_edna.inference.messages import messages
+from pyg_edna.inference.messages import messages, with_hubs
 from pyg_edna.inference.state import Conditions, State
 from pyg_edna.model import Model
 from pyg_edna.settings import SETTINGS
@@ -34,12 +34,8 @@ def step(
     pair, held, cavity = own(evidence.source.batch), own(state.candidates), own(state.cavity)
     weights, sent, common = messages(evidence, state.beliefs, conditions, rows)
 
-    # A hub proposes only its best offers, but its whole message reaches the candidates that are held.
-    reach = SETTINGS.offers if propose else 0
-    if (is_hub := sent.counts > reach).any():
-        sent = kernels.best_first(sent, state.price.detach(), reach) if reach else sent
-        late = weights.keep(is_hub.index_select(0, weights.col)).T
-        cavity = cavity.index_add(0, late.col, late.value[:, None] * kernels.sample(sent, late, held, reach))
+    offers = SETTINGS.offers if propose else 0
+    sent, cavity = with_hubs(sent, weights, held, cavity, state.price.detach(), offers)
 
     # Against the candidates stand a partner that no neighbour supports, and no partner at all.
     normaliser, outside = own(state.normaliser), own(state.outside)
@@ -50,12 +46,12 @@ def step(
         + normaliser[:, 0].lerp(normaliser[:, 1], conditions.fade[pair])
     )
 
-    # A newcomer that could not come near to sending a message would only take up a slot.
-    floor = offset + (conditions.threshold[pair] * SETTINGS.newcomer).log()
+    # A newcomer that could not send a message would only take up a slot.
+    floor = offset + conditions.threshold[pair].log()
     space, listed = evidence.node_terms(conditions.fade, rows)
     width, horizon = (SETTINGS.width, SETTINGS.horizon) if propose else (held.size(1), -torch.inf)
     index, score, origin = kernels.top_product(
-        weights, sent, width, held, cavity, -state.price, space, horizon, reach, listed, floor.detach()
+        weights, sent, width, held, cavity, -state.price, space, horizon, offers, listed, floor.detach()
     )
 
     def carry_over(

@@ -95,7 +95,7 @@ class Search:
         evidence, runs = self.model.evidence, self.runs[-2:]
         source, ((first, before), (last, now)) = evidence.source, (run.beliefs.best() for run in runs)
         sure = (before.maximum(now) > SURE).float()
-        agrees = source.total(sure * (first == last)) > SETTINGS.conclusive**2 * source.total(sure)
+        agrees = source.total(sure * (first == last)) > SETTINGS.conclusive**3 * source.total(sure)
         is_plain = not (evidence.is_fitted or evidence.pinned.any())
         if is_plain:
             return bool((agrees & (SETTINGS.luck * runs[0].score.surprise > 1)).all())
@@ -163,7 +163,7 @@ class Search:
         if is_anchored or not self.runs:  # the baseline's guesses would only make the restarts agree
             evidence = self.add_heat(evidence, self.seeds, settled)
         if is_anchored:  # heat from sure anchors proposes candidates too
-            seeds = evidence.candidates(self.num_seeds, groups)
+            seeds = evidence.candidates(self.num_seeds if settled is None else SETTINGS.width // 2, groups)
         return infer(
             self.model.given(evidence),
             seeds.index,

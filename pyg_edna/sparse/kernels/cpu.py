@@ -104,7 +104,7 @@ def top_product(
     score = empty(bonus, a.num_rows, k)
     work = len(a.col) * (1 + len(b.col) // max(b.num_rows, 1)) + 10 * held.numel()
     factors = a.ptr, a.col, a.value, b.ptr, b.col, b.value, reach, listed.ptr, listed.col, listed.value
-    terms = held, held_bonus, huge(bonus), space.source, huge(space.target)
+    terms = held, held_bonus, bonus, space.source, huge(space.target)
     limits = (
         torch.tensor(space.bounds),
         space.weight,

@@ -228,6 +228,20 @@ def close_gaps(ptr: Array, ends: Array, col: Array, value: Array) -> int:
 
 
 @compiled
+def _vote(cells: Array, marks: Array, column: int, vote: float, mark: int, floor: float) -> int:
+    """Add to a column's total without a branch, and return 1 if it is now to be queued.
+
+    Its cell holds the total, the bonus from which each row starts, and the ``mark`` of the last row that
+    touched it, plus one if that row has queued it.
+    """
+    before = marks[column, 2]
+    total = cells[column, np.uint64(before < mark)] + vote
+    was_queued, passes = np.uint32(before > mark), np.uint32(total > floor)
+    cells[column, 0], marks[column, 2] = total, mark + (was_queued | passes)
+    return np.uint64(passes > was_queued)
+
+
+@compiled
 def top_product(
     first: int, last: int, a_ptr: Array, a_col: Array, a_value: Array,
     b_ptr: Array, b_col: Array, b_value: Array, reach: int, own_ptr: Array, own_col: Array, own_value: Array,
@@ -235,26 +249,24 @@ def top_product(
     source: Array, target: Array, bounds: Array, scale: Array, source_group: Array,
     target_group: Array, horizon: float, floor: Array, index: Array, score: Array, origin: Array,
 ) -> None:  # fmt: skip
-    """The held columns are ranked first, and set the bar that most newcomers then fail on votes alone.
+    """A column joins the queue when its votes first lift it over the row's floor, so most are touched once.
 
-    The others wait in a queue while their coordinates load.
+    The held columns are ranked first, and set the bar that most of the queue then fails on votes alone.
     """
     k, num_held, width = index.shape[1], held.shape[1], target.shape[1]
-    total, best, place = np.full(len(bonus), EMPTY), np.empty(k, np.float32), np.empty(k, np.uint64)
-    queue, values = (
-        np.empty(len(bonus) + num_held + 1, np.uint64),
-        np.empty(len(bonus) + num_held + 1, np.float32),
-    )
-    is_large = len(bonus) > CACHED_COLUMNS
+    cells = np.zeros((len(bonus), 3), np.float32)
+    cells[:, 1], marks = bonus, cells.view(np.uint32)
+    best, place, size = np.empty(k, np.float32), np.empty(k, np.uint64), len(bonus) + num_held + 1
+    queue, values, is_large = np.empty(size, np.uint64), np.empty(size, np.float32), len(bonus) > 4 * CACHED_COLUMNS
     for i in range(first, last):
-        row, count = np.uint64(i), np.uint64(num_held)
+        row, count, mark, least = np.uint64(i), np.uint64(num_held), np.uint32(2 * (i + 1)), floor[i]
         for slot in range(num_held):
             queue[slot] = max(held[i, slot], 0)
             if held[i, slot] >= 0:
-                total[queue[slot]] = held_bonus[i, slot]
-            if is_large:
+                cells[queue[slot], 0], marks[queue[slot], 2] = held_bonus[i, slot], mark + 1
+            if len(bonus) > CACHED_COLUMNS:
                 coming = held[min(i + 1, last - 1), slot]
-                prefetch(total, coming)
+                prefetch(cells, 3 * coming)
                 prefetch(target_group, coming)
                 for offset in range(0, width + LINE - 1, LINE):
                     prefetch(target, coming * width + offset)
@@ -266,27 +278,18 @@ def top_product(
             prefetch(b_value, coming)
             if is_large:
                 sender = a_col[min(e + 2, len(a_col) - 1)]
-                for p in range(
-                    np.uint64(b_ptr[sender]), np.uint64(min(b_ptr[sender + 1], b_ptr[sender] + reach))
-                ):
-                    prefetch(total, b_col[p])
-                    prefetch(bonus, b_col[p])
+                for p in range(np.uint64(b_ptr[sender]), np.uint64(min(b_ptr[sender + 1], b_ptr[sender] + reach))):
+                    prefetch(cells, 3 * b_col[p])
             low, weight = b_ptr[a_col[e]], a_value[e]
-            # Unsigned indices spare numba's wraparound test, and the product with a truth value a branch.
+            # Unsigned indices spare numba's test for wraparound.
             for p in range(np.uint64(low), np.uint64(min(b_ptr[a_col[e] + 1], low + reach))):
                 column = queue[count] = np.uint64(b_col[p])
-                is_old = total[column] > EMPTY
-                total[column] = total[column] * np.float32(is_old) + weight * b_value[p]
-                count += np.uint64(not is_old)
+                count += _vote(cells, marks, column, weight * b_value[p], mark, least)
         for p in range(np.uint64(own_ptr[i]), np.uint64(own_ptr[i + 1])):
             column = queue[count] = np.uint64(own_col[p])
-            is_old = total[column] > EMPTY
-            total[column] = total[column] * np.float32(is_old) + own_value[p]
-            count += np.uint64(not is_old)
+            count += _vote(cells, marks, column, own_value[p], mark, least)
         for slot in range(num_held):
-            values[slot] = EMPTY
-            if held[i, slot] >= 0:
-                values[slot], total[queue[slot]] = total[queue[slot]], EMPTY
+            values[slot] = cells[queue[slot], 0] if held[i, slot] >= 0 else EMPTY
         for slot in range(k):
             best[slot], place[slot] = EMPTY, 0
         limit, start, end, read = EMPTY, np.uint64(0), np.uint64(num_held), np.uint64(num_held)
@@ -312,12 +315,12 @@ def top_product(
             if read == count:
                 break
             if read == num_held:
-                limit = max(limit, best[0] - np.float32(horizon), floor[i])
+                limit = max(limit, best[0] - np.float32(horizon), least)
             start = end
             while read < count and end - start < 2 * AHEAD:
                 column = queue[end] = queue[read]
-                values[end], total[column] = total[column] + bonus[column], EMPTY
-                if is_large and values[end] > limit:
+                values[end] = cells[column, 0]
+                if len(bonus) > CACHED_COLUMNS and values[end] > limit:
                     prefetch(target, np.int64(column) * width)
                 end, read = end + np.uint64(values[end] > limit), read + ONE
         for slot in range(k):
