@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -126,10 +127,17 @@ def align(
     return replace(result, inputs=result.inputs + files, settings=result.settings | notes)
 
 
+@cache
+def _default(method: str) -> Aligner:
+    """Building the modules would take a tenth of a small pair's time. Aligning changes none of them."""
+    with torch.inference_mode(False), torch.device("cpu"):
+        return METHODS[method]()
+
+
 def configured(method: str | Aligner, **settings: Any) -> Aligner:
     if not isinstance(method, Aligner):
         check_choice("method", method, METHODS)
-        return METHODS[method](**settings)
+        return METHODS[method](**settings) if settings else _default(method)
     if settings:
         raise TypeError(f"method is already configured: pass {', '.join(settings)} to its class instead")
     return method

@@ -161,6 +161,8 @@ def _sharpened(evidence: Evidence, seeds: Tensor, groups: Groups, random: Random
     """Where all nodes look alike, beliefs are too faint to harden early, and must be helped to catch on."""
     source, signature = evidence.source, evidence.potentials[SIGNATURE]
     first = torch.ones_like(source.num_nodes)
+    if evidence.target.num_nodes.max() * SETTINGS.tolerance < 1:  # even equal beliefs are not faint
+        return evidence, first > 1
     rows = evidence.rows[:: 1 + len(source) // (SETTINGS.sample * source.num_pairs)]
     index, log_count = evidence.alternatives(rows, seeds[rows], random, groups)
     values, pair = evidence.values(rows, index), source.batch[rows]

@@ -10,7 +10,7 @@ from pyg_edna.data.overlay import inverted
 from pyg_edna.inference.annealing import anneal
 from pyg_edna.inference.driver import Run
 from pyg_edna.inference.embedding import embed
-from pyg_edna.model import Model
+from pyg_edna.model import Evidence, Model
 from pyg_edna.model.dense import DensePair
 from pyg_edna.model.evidence import SIGNATURE
 from pyg_edna.model.terms.constraints import BARRED
@@ -19,14 +19,18 @@ from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates
 
 
+def small_pairs(evidence: Evidence) -> Tensor:
+    """The mask of the pairs that get a finish."""
+    fewer, more = torch.stack([evidence.source.num_nodes, evidence.target.num_nodes]).aminmax(dim=0)
+    is_small = (fewer <= SETTINGS.small) | (fewer <= 4 * SETTINGS.small) & (2 * fewer <= more)
+    return is_small & (fewer * more <= SETTINGS.dense_nodes**2)
+
+
 def finish(model: Model, best: Run, random: Random) -> Run | None:
     """A run with a better matching, which stands outside the pairs that did not gain; None if none did."""
     evidence, matching, seed = model.evidence, best.matching.clone(), random.seed()
-    source, target, kinds = evidence.source, evidence.target, evidence.kinds
-    fewer, more = torch.stack([source.num_nodes, target.num_nodes]).aminmax(dim=0)
-    is_small = (fewer <= SETTINGS.small) | (fewer <= 4 * SETTINGS.small) & (2 * fewer <= more)
-    is_small &= fewer * more <= SETTINGS.dense_nodes**2
-    if not is_small.any():
+    source, kinds = evidence.source, evidence.kinds
+    if not (is_small := small_pairs(evidence)).any():
         return None
     links = evidence.problem.source.links
     most = links.with_value(kinds.credit.diagonal()[kinds.source] / 2).sum()

@@ -8,9 +8,12 @@ import psutil
 import torch
 
 OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+NEGLIGIBLE = 2**20  # bytes: asking would take longer than such a job
 
 
 def check_memory(needed: int, device: torch.device, job: str, remedy: str) -> None:
+    if needed < NEGLIGIBLE:
+        return
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else _free_on_host()
     if device.type == "cuda":  # what torch has cached is free to it
         free += torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)

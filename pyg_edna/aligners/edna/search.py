@@ -14,7 +14,7 @@ from pyg_edna.confidence.assess import conclude
 from pyg_edna.data import Random, Solution
 from pyg_edna.data.alignment import SURE
 from pyg_edna.inference import Run, infer
-from pyg_edna.inference.finish import finish, joined
+from pyg_edna.inference.finish import finish, joined, small_pairs
 from pyg_edna.inference.select import blend, is_conclusive
 from pyg_edna.model import Evidence, Model, Potential
 from pyg_edna.model.evidence import SIGNATURE
@@ -86,7 +86,9 @@ class Search:
         count = 0 if effort <= 1 and self._is_confirmed() else SETTINGS.runs * effort
         if not count and self._has_distinct_hubs():
             return
-        if count and starts.flawless(self.model, self.runs[0])[1].all():  # little is left to search
+        if small_pairs(self.model.evidence).all():  # the finish does better than more runs
+            count /= SETTINGS.runs
+        elif count and starts.flawless(self.model, self.runs[0])[1].all():  # little is left to search
             count /= 2
         yield from [starts.restart] * (math.ceil(count) - 1) + [starts.rival] + [starts.repair] * int(count)
 
