@@ -59,6 +59,26 @@ def real(name, *uses, seed=0):
     return shuffled(PairData.from_graphs(*map(bare, graphs), truth=truth, **given), Random(seed))
 
 
+def molecules():
+    """Pairs of analogues with their atoms shuffled, and the most bonds that each pair has in common."""
+    atoms, bonds, pairs = (
+        torch.tensor(np.loadtxt(find(f"molecules/{name}"), int)) for name in ("atoms", "bonds", "pairs")
+    )
+
+    def molecule(number):
+        element, own = atoms[atoms[:, 0] == number, 1], bonds[bonds[:, 0] == number, 1:].T
+        order = Random(number).permutation(len(element))
+        ends = order.argsort()[own[:2]]
+        index = torch.cat([ends, ends.flip(0)], dim=1)
+        return Data(
+            edge_index=index, edge_type=own[2].repeat(2), node_type=element[order], num_nodes=len(order)
+        )
+
+    return [PairData.from_graphs(molecule(a), molecule(b)) for a, b, _ in pairs.tolist()], pairs[
+        :, 2
+    ].tolist()
+
+
 def adjacency(graph):
     ones = np.ones(graph.num_edges, np.float32)
     return scipy.sparse.csr_array((ones, graph.edge_index.numpy()), shape=(graph.num_nodes,) * 2)

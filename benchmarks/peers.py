@@ -10,12 +10,14 @@ import time
 import networkx as nx
 import numpy as np
 import ot
+import scipy.sparse
 import torch
 from libam import GraphPair, algorithms
 from scipy.optimize import linear_sum_assignment, quadratic_assignment
 from threadpoolctl import threadpool_limits
 
 SPARSE_DEGREE = 4  # FUGAL and S-GWL want other settings below this mean degree
+CONVEX_STEPS = 50
 
 
 def dense(pair):
@@ -33,6 +35,18 @@ def assigned(scores):
 def faq(pair):
     matrices = (matrix.astype(np.float32) for matrix in dense(pair))
     return quadratic_assignment(*matrices, options={"maximize": True}).col_ind
+
+
+def convex_faq(pair):
+    """FAQ from where Frank–Wolfe gets to on the convex relaxation, which minimises ‖A·X − X·B‖²."""
+    a, b = (scipy.sparse.csr_array(matrix.astype(np.float32)) for matrix in dense(pair))
+    start, rows = np.full(a.shape, 1 / a.shape[0]), np.arange(a.shape[0])
+    for _ in range(CONVEX_STEPS):
+        misfit, move = a @ start - start @ b, -start
+        move[rows, assigned(misfit @ b - a @ misfit)] += 1
+        change = a @ move - move @ b
+        start += np.clip(-(misfit * change).sum() / (change**2).sum(), 0, 1) * move
+    return quadratic_assignment(a.toarray(), b.toarray(), options={"maximize": True, "P0": start}).col_ind
 
 
 def gromov_wasserstein(pair):
@@ -54,6 +68,7 @@ PEERS = {
     "CONE-Align": lambda pair: algorithms.cone(pair)._align().argmax(1),
     "POT GW": gromov_wasserstein,
     "SciPy FAQ": faq,
+    "Convex FAQ": convex_faq,
     "S-GWL": s_gwl,
     "FUGAL": fugal,
 }

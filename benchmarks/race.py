@@ -23,7 +23,7 @@ from pyg_edna.data import Random
 from pyg_edna.datasets import random_pair
 from pyg_edna.transforms.pairs import shuffled
 
-PEERS = ("REGAL", "CONE-Align", "POT GW", "SciPy FAQ", "S-GWL", "FUGAL")
+PEERS = ("REGAL", "CONE-Align", "POT GW", "SciPy FAQ", "Convex FAQ", "S-GWL", "FUGAL")
 PAIRS = {  # in order of size
     "yeast-5": partial(real, "yeast_05"),
     "yeast-15": partial(real, "yeast_15"),
@@ -97,7 +97,7 @@ def plot(table, path):
     for panel, (name, rows) in zip(panels, groups, strict=False):
         for row in rows.itertuples():
             number = ("pyg_edna", *PEERS).index(row.aligner)
-            style = {"color": f"C{number}", "marker": "*osD^vP"[number], "s": 160 if number == 0 else 40}
+            style = {"color": f"C{number}", "marker": "*osD^<vP"[number], "s": 160 if number == 0 else 40}
             marks[row.aligner] = panel.scatter(row.seconds, row.accuracy, **style)
         panel.set(title=name, xscale="log", ylim=(-6, 108))
         panel.grid(alpha=0.3)

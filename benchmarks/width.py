@@ -15,11 +15,13 @@ import pandas as pd
 import scipy.io
 import torch
 from common import adjacency, show, timed
+from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader
 
 import pyg_edna
 from pyg_edna import align, api, io, metrics, transforms, viz
 from pyg_edna.baselines import BASELINES
-from pyg_edna.datasets import random_pair
+from pyg_edna.datasets import RandomPairs, random_pair, random_triples
 
 
 def write_files(pair):
@@ -51,6 +53,32 @@ def features(nodes):
     result, named = align(pair), io.read_graph("target.tsv")
     featured, labels = named.clone().update({"x": torch.randn(named.num_nodes, 16)}), torch.arange(nodes) % 7
     yield from ((f"`{method}`", partial(align, pair, method=method)) for method in api.METHODS)
+    third = transforms.RemoveEdges(0.05)(pair.source)
+    brain, side = next(iter(DataLoader([pair.source, pair.target], 2))), torch.arange(2 * nodes) >= nodes
+    points, triples = torch.randn(2, nodes, 8).cumsum(2), random_triples(nodes, 5 * nodes, 200)
+    typed = [graph.to_heterogeneous(edge_type=0 * graph.edge_index[0]) for graph in graphs]
+    yield "`EDNA()`, as a module", partial(pyg_edna.EDNA(), pair)
+    yield (
+        "A batch of ten pairs, each a tenth",
+        partial(align, next(iter(DataLoader(RandomPairs(10, nodes // 10), 10)))),
+    )
+    yield "`HeteroData`", partial(align, *typed)
+    yield (
+        "Triples, 30% known",
+        partial(align, triples.source, triples.target, triples.truth[:, : nodes * 3 // 10]),
+    )
+    yield "`one_to_one=False`, from points", partial(align, *points.numpy(), one_to_one=False)
+    yield (
+        "`align_halves`",
+        partial(pyg_edna.align_halves, Data(edge_index=brain.edge_index, num_nodes=2 * nodes), side),
+    )
+    joint = []
+    yield "`align_jointly`, three graphs", lambda: joint.append(pyg_edna.align_jointly([*graphs, third]))
+    yield (
+        "`consensus_network`, written",
+        lambda: io.write_network(pyg_edna.consensus_network(*joint, [*graphs, third]), "out.graphml"),
+    )
+    yield "`write_joint_report`", partial(viz.write_joint_report, *joint, [*graphs, third], "out.html")
     yield from ((f"`{kind.__name__}`", partial(kind(), *graphs)) for kind in BASELINES.values())
     for name in "RemoveEdges", "AddEdges", "RemoveNodes", "FeatureNoise", "NoisyCopy":
         yield f"`{name}`", partial(getattr(transforms, name)(0.1), featured)
@@ -82,7 +110,8 @@ def features(nodes):
         lambda: io.write_network(pyg_edna.merged_network(result, *graphs), "out.graphml"),
     )
     yield "`write_report`", partial(viz.write_report, result, *graphs, "out.html")
-    for line in "--help", "align source.tsv target.tsv -o out.tsv", "evaluate source.tsv target.tsv out.tsv":
+    lines = ["--help", "align source.tsv target.tsv -o out.tsv", "evaluate source.tsv target.tsv out.tsv"]
+    for line in [*lines, "joint source.tsv target.tsv -o out.tsv"]:
         command = [Path(sys.executable).with_name("pyg-edna"), *line.split()]
         yield (
             f"`pyg-edna {line.split()[0]}`, cold",

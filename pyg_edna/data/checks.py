@@ -107,6 +107,12 @@ def check_share(name: str, value: float) -> float:
     return value
 
 
+def check_alpha(alpha: float) -> float:
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must be strictly between 0 and 1, got {alpha!r}")
+    return alpha
+
+
 def check_device(name: str, value: torch.device | str) -> torch.device:
     try:
         return torch.empty(0, device=value).device

@@ -96,12 +96,11 @@ def infer(
     slack = torch.full_like(source.degree, -torch.inf)  # the log-odds of lead that each row can spare
     fewer, before = torch.minimum(source.num_nodes, evidence.target.num_nodes), progress + torch.inf
     for number in range(max_steps):
+        if not len(rows := (_in_doubt(evidence, state, slack) & is_open[source.batch]).nonzero()[:, 0]):
+            break
         conditions = Conditions.estimate(model, state, progress, is_faint, blind=number == 0)
-        rows = (_in_doubt(evidence, state, slack) & is_open[source.batch]).nonzero()[:, 0]
-        change = torch.zeros_like(progress)
-        if len(rows):
-            state, moved = _stepped(model, state, conditions, rows, slack)
-            change = source.total(moved)
+        state, moved = _stepped(model, state, conditions, rows, slack)
+        change = source.total(moved)
         matched = source.total(state.mass)
         changes.append((change := change / matched.clamp(min=1)).mean())
         report(len(changes) / max_steps)
@@ -110,8 +109,6 @@ def infer(
             change > SETTINGS.stall * before, SETTINGS.hopeless, SETTINGS.tolerance
         )
         is_open, before = is_open & ((progress < 1) | is_moving), change
-        if not is_open.any():
-            break
         progress = (progress + (1 + SETTINGS.hurry * matched / fewer) / SETTINGS.ramp).clamp(max=1)
     run = Run.of(model.given(evidence.only(*evidence.given)), state.beliefs)  # lets go of the rest
     log = {

@@ -11,17 +11,15 @@ from pyg_edna.sparse import Candidates, Csr, kernels
 from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.segments import expand, falling, offsets, segment_sum
 
-TIE_JITTER = 1e-9  # below float32's resolution, so that it decides only ties, which ids must not
 HOPELESS = SETTINGS.tolerance**2  # below this belief, no partner is a better answer
 
 
 def match(candidates: Candidates, random: Random, pins: Tensor | None = None) -> Tensor:
     """The partner of each row, or -1: after ``pins``, pairs are taken best first while both ends are free."""
     pins = candidates.index.new_empty(2, 0) if pins is None else pins
-    jitter = 1 + TIE_JITTER * random.uniform(*candidates.index.shape).double()
     ones = [candidates.index.new_ones(n) for n in (len(candidates.index), candidates.num_targets)]
-    free = (side.index_fill(0, ids, 0) for side, ids in zip(ones, pins, strict=True))
-    row, col, _ = assign(candidates.with_score(candidates.score * jitter), *free)
+    free = [side.index_fill(0, ids, 0) for side, ids in zip(ones, pins, strict=True)]
+    row, col, _ = assign(candidates, free[0], free[1], random)
     return torch.full_like(ones[0], -1).index_put_((torch.cat([row, pins[0]]),), torch.cat([col, pins[1]]))
 
 
@@ -41,10 +39,16 @@ def more_conserving(problem: Problem, first: Tensor, second: Tensor) -> Tensor:
     return first.where(lead[source.batch] >= 0, second)
 
 
-def assign(candidates: Candidates, supply: Tensor, capacity: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Greedy transport, as (row, column, amount) in row order. Only positive scores count."""
+def assign(
+    candidates: Candidates, supply: Tensor, capacity: Tensor, random: Random | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Greedy transport, as (row, column, amount) in row order. Only positive scores count.
+
+    ``random`` decides ties, where the order of the ids must not.
+    """
     entries = candidates.to_csr(candidates.score > 0)
-    order = falling(entries.value).argsort(stable=True)
+    key = falling(entries.value)
+    order = (key if random is None else key * 2**16 + random.integers(2**16, len(key))).argsort(stable=True)
     amount = kernels.greedy(entries.row[order], entries.col[order], supply, capacity)
     flow = entries.with_value(torch.empty_like(amount).scatter_(0, order, amount))
     flow = flow.keep(flow.value > 0)

@@ -36,8 +36,9 @@ def messages(
         share = (wiring.overlap.index_select(0, entry) * -coupling.discount[own]).exp()
         return sender, wiring.senders.value.index_select(0, entry) * coupling.inverse_temperature[own] * share
 
-    weights = Csr(ptr, *by_blocks(weigh, entry, sender), len(node))
-    del entry, sender
+    sender, weight = by_blocks(weigh, entry, sender)
+    weights = Csr(ptr, sender, weight, len(node))
+    del entry
 
     sent = (beliefs := beliefs.take(node)).to_csr(beliefs.score > conditions.threshold[pair, None])
     mass, survival = sent.sum(), coupling.survival[pair, kind]
@@ -61,7 +62,9 @@ def messages(
     return weights, lifted.with_value(values), weights @ common.log()
 
 
-def with_hubs(sent: Csr, weights: Csr, held: Tensor, votes: Tensor, price: Tensor, offers: int) -> tuple[Csr, Tensor]:
+def with_hubs(
+    sent: Csr, weights: Csr, held: Tensor, votes: Tensor, price: Tensor, offers: int
+) -> tuple[Csr, Tensor]:
     """A hub proposes only its best ``offers``, but its whole message reaches the candidates that are held.
 
     Returns:

@@ -121,15 +121,15 @@ def _counts(evidence: Evidence, leaders: Leaders) -> tuple[Tensor, Tensor, Tenso
     source, target, (partner, belief, _) = evidence.source, evidence.target, leaders
     shape = source.num_pairs, (num_kinds := len(evidence.kinds.likeness))
     row, col, kind, count = evidence.wiring.sample
-    kept = ((image := images(row, col, partner, target.adj)) >= 0).nonzero()[:, 0]
-    weight = belief[row] * belief[col] * count
+    image = images(row, col, partner, target.adj)
     # Two neighbours that want the same lone target say nothing about their edge.
-    weight *= (partner[row] != partner[col]) | (image >= 0)
-    cell, change = source.batch[row] * num_kinds + kind, kind[kept] * num_kinds + target.kind[image[kept]]
+    weight = belief[row] * belief[col] * count * ((partner[row] != partner[col]) | (image >= 0))
+    cell, kept = source.batch[row] * num_kinds + kind, weight * (image >= 0)
+    change = kind * num_kinds + (target.kind[image] if len(target.kind) else 0)
     return (
         segment_sum(weight, cell, math.prod(shape)).view(shape),
-        segment_sum(weight[kept], cell[kept], math.prod(shape)).view(shape),
-        segment_sum(weight[kept], change, num_kinds**2).view(num_kinds, num_kinds),
+        segment_sum(kept, cell, math.prod(shape)).view(shape),
+        segment_sum(kept, change, num_kinds**2).view(num_kinds, num_kinds),
     )
 
 

@@ -171,7 +171,11 @@ class Evidence:
         if len(active) == sum(is_on):
             return space, Csr(rows.new_zeros(len(rows) + 1), rows[:0], weights.new_empty(0), len(self.target))
         listed = self._listed().take(rows)
-        return space, listed.with_value((listed.value * weights[:, is_sparse][pair[listed.row]]).sum(1))
+        return space, listed.with_value(
+            (listed.value * weights[:, [n for n in range(len(names)) if is_sparse[n]]][pair[listed.row]]).sum(
+                1
+            )
+        )
 
     def candidates(self, k: int, groups: Groups | None = None) -> Candidates:
         """The ``k`` targets with the most evidence for each source, best first."""

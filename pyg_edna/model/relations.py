@@ -89,14 +89,21 @@ class Relations:
     ) -> tuple[Tensor, Tensor, Csr]:
         """If those partners are right: each kind's arcs seen and survived, and what they fell on."""
         arcs, adj = self.source, source.adj
-        image = images(adj.row, adj.col, partner, target.adj)
-        weight = belief[adj.row] * belief[adj.col] * adj.value * source.size[adj.row]
-        weight = (weight * ((partner[adj.row] != partner[adj.col]) | (image >= 0)))[arcs.link]
-        kept = ((image[arcs.link] >= 0) & (weight > SETTINGS.min_belief)).nonzero()[:, 0]
-        fallen = self.target.by_link(len(target.adj.col)).take(image[arcs.link[kept]])
-        own, shape = kept[fallen.row], (arcs.num_kinds, self.target.num_kinds)
-        changes = Csr.from_entries(arcs.kind[own], fallen.col, weight[own] * fallen.value, shape)
-        return segment_sum(weight, arcs.kind, shape[0]), changes.sum(), changes
+        # Weak beliefs count for next to nothing.
+        weight = belief.index_select(0, adj.row) * belief.index_select(0, adj.col)
+        arc = (weight > SETTINGS.min_belief).index_select(0, arcs.link).nonzero()[:, 0]
+        link, kind = arcs.link.index_select(0, arc), arcs.kind.index_select(0, arc)
+        row, col = adj.row.index_select(0, link), adj.col.index_select(0, link)
+        image = images(row, col, partner, target.adj)
+        weight = (weight * adj.value).index_select(0, link) * source.size.index_select(0, row)
+        weight *= (partner.index_select(0, row) != partner.index_select(0, col)) | (image >= 0)
+        kept = (image >= 0).nonzero()[:, 0]
+        fallen = self.target.by_link(len(target.adj.col)).take(image.index_select(0, kept))
+        own = Csr.from_entries(
+            kind[kept], torch.arange(len(kept), device=kept.device), weight[kept], (arcs.num_kinds, len(kept))
+        )
+        changes = Csr.sum_of([kernels.product(own, fallen)])
+        return segment_sum(weight, kind, arcs.num_kinds), changes.sum(), changes
 
     def profiles(
         self, source: Classes, target: Classes, partner: Tensor, belief: Tensor, random: Random

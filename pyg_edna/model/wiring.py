@@ -41,7 +41,9 @@ class Wiring(NamedTuple):
     ) -> "Wiring":
         heard, kind, triangles = source.adj, source.kind, source.triangles
         adjacent, other_kind, fans = target.adj, target.kind, None
-        stride = 1 + len(kind) // (max(SETTINGS.large_sample // 2, SETTINGS.sample // 4 * source.num_pairs) * num_kinds)
+        stride = 1 + len(kind) // (
+            max(SETTINGS.large_sample // 2, SETTINGS.sample // 4 * source.num_pairs) * num_kinds
+        )
         entry = torch.arange(0, len(kind), stride, device=kind.device)
         row = torch.searchsorted(heard.ptr, entry, right=True) - 1
         sample = row, heard.col[entry], kind[entry], heard.value[entry] * source.size[row]

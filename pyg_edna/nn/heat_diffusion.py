@@ -11,6 +11,7 @@ from torch_geometric.typing import Adj, OptTensor
 from torch_geometric.utils import is_sparse, to_edge_index
 
 from pyg_edna.data.checks import check_choice, check_count, check_index, check_length
+from pyg_edna.runtime.threads import share
 from pyg_edna.sparse.blocks import block_size
 from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.segments import segment_sum
@@ -108,7 +109,7 @@ class HeatDiffusion(MessagePassing):
                 return self._finish(out[rows].unflatten(1, (len(tau), -1)).transpose(0, 1))
 
             group = max(block_size(x) // x.numel(), 1)  # as many individuals as stay in the cache
-            return lambda tau: torch.cat([folded(part) for part in tau.split(group)])
+            return lambda tau: torch.cat(share(folded, tau.split(group)))
 
         powers = [x[rows]]
         for _ in range(self.num_steps):

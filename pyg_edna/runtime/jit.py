@@ -22,6 +22,7 @@ from pyg_edna.runtime.threads import num_threads, share
 MIN_PARALLEL_WORK = 200_000  # inner steps; below this, starting threads costs more than they save
 BLOCK_WORK = 20_000_000  # inner steps in a block: a fraction of a second, so that Ctrl-C gets through
 AHEAD = 24  # entries between a prefetch and its use: about as many misses as a core keeps in flight
+CACHED_COLUMNS = 2**15  # whose arrays fit in a core's own cache
 HUGE = 2**19  # elements
 BLOCKS_PER_THREAD = 3  # evens out rows of unequal cost
 

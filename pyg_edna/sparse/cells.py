@@ -1,4 +1,4 @@
-"""Approximate nearest neighbours in few dimensions, on any device. A query reads a few cells of a k-d tree."""
+"""Approximate nearest neighbours in few dimensions, on any device. A query reads some cells of a tree."""
 
 import math
 

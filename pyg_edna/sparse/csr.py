@@ -30,7 +30,8 @@ class Csr:
     @classmethod
     def from_sorted(cls, row: Tensor, col: Tensor, value: Tensor, shape: tuple[int, int]) -> Csr:
         """From entries that are already in row order."""
-        matrix = cls(offsets(row.bincount(minlength=shape[0])), col, value, shape[1])
+        counts = row.new_zeros(shape[0]).scatter_add_(0, row, row.new_ones(1).expand(len(row)))
+        matrix = cls(offsets(counts), col, value, shape[1])
         matrix.__dict__["row"] = row
         return matrix
 

@@ -43,7 +43,7 @@ def kept(ptr: Tensor, col: Tensor, value: Tensor, mask: Tensor) -> tuple[Tensor,
 def reduced(
     ptr: Tensor, col: Tensor | None, value: Tensor | None, x: Tensor, how: Literal["sum", "amin"] = "sum"
 ) -> Tensor:
-    """Over each row's entries, of ``value * x[col]``, or of what is given of that. A minimum includes ``x``'s own."""
+    """Over each row's entries, of ``value * x[col]`` or what is given of that. A minimum includes ``x``."""
     if value is not None and value.dtype != x.dtype:
         value, x = (each.to(torch.result_type(value, x)) for each in (value, x))
     if (
@@ -89,7 +89,7 @@ def _reduce(
         total = out[i]
         for e in range(np.uint64(ptr[i]), np.uint64(ptr[i + 1])):
             if len(col):
-                prefetch(x, col[min(np.int64(e) + AHEAD, len(col) - 1)])
+                prefetch(x, col[min(int(np.int64(e)) + AHEAD, len(col) - 1)])
             term = x[col[e]] if len(col) else x[e]
             total = min(total, term) if least else total + (term * value[e] if len(value) else term)
         out[i] = total

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch_geometric.utils import scatter
 
+from pyg_edna.runtime import jit
 from pyg_edna.sparse.blocks import by_blocks
 from pyg_edna.sparse.sorting import sorted_entries
 
@@ -13,9 +14,12 @@ def offsets(counts: Tensor) -> Tensor:
     return torch.cat([counts.new_zeros(1), counts.cumsum(0)])
 
 
-def expand(starts: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-    """Every position in the ranges ``[start, start + count)``, as (range number, position)."""
-    segment = torch.repeat_interleave(counts)
+def expand(starts: Tensor, counts: Tensor, size: int | None = None) -> tuple[Tensor, Tensor]:
+    """Every position in the ranges ``[start, start + count)``, as (range number, position).
+
+    A GPU need not be waited for if their number, ``size``, is given.
+    """
+    segment = torch.repeat_interleave(counts, output_size=size)
     shift = starts - offsets(counts)[:-1]
     return segment, torch.arange(len(segment), device=starts.device) + shift[segment]
 
@@ -53,6 +57,10 @@ def falling(score: Tensor) -> Tensor:
 
 def rank_within(key: Tensor, score: Tensor) -> Tensor:
     """Each entry's place among those with its key: 0 for the highest score, ties in order."""
+    if not jit.is_plain(key):  # without waiting for the number of keys
+        order = (key * 2**32 + falling(score.detach())).argsort(stable=True)
+        places = torch.arange(len(key), device=key.device) - torch.searchsorted(key[order], key[order])
+        return torch.empty_like(order).scatter_(0, order, places)
     shape = int(key.max()) + 1 if len(key) else 0, 2**32
     ptr, _, order, _ = sorted_entries(key, falling(score.detach()), shape)
     places = torch.empty_like(order).scatter_(0, order, torch.arange(len(key), device=key.device))

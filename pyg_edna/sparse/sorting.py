@@ -12,12 +12,14 @@ SHORT = 24  # entries that insertion sorts faster
 PACKED = 31  # bits for an entry's place, which leaves 32 for its column
 
 
-def sorted_entries(row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor, bool]:
+def sorted_entries(
+    row: Tensor, col: Tensor, shape: tuple[int, int]
+) -> tuple[Tensor, Tensor, Tensor, Tensor | bool]:
     """The row pointers, columns and old places of entries in stable order, and whether any repeat."""
     if not jit.is_plain(row) or max(shape[1] // 2, len(row)) > 2**PACKED:
         key, order = (row * max(shape[1], 1) + col).sort(stable=True)
         ptr = torch.searchsorted(row[order], torch.arange(shape[0] + 1, device=row.device))
-        return ptr, col[order], order, bool((key.diff() == 0).any())
+        return ptr, col[order], order, (key.diff() == 0).any()
     ptr, out, order = row.new_zeros(shape[0] + 1), empty(row, len(row)), empty(row, len(row))
     return ptr, out, order, run(_sort, row, col, ptr, out, order)
 

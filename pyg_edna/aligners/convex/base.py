@@ -10,9 +10,10 @@ from pyg_edna.aligners.base import Aligner, Progress
 from pyg_edna.baselines import Signature
 from pyg_edna.confidence.assess import audit
 from pyg_edna.data import Problem, Random, Solution
-from pyg_edna.data.checks import check_count
+from pyg_edna.data.checks import check_alpha, check_count
 from pyg_edna.inference import compete
 from pyg_edna.inference.matching import match, more_conserving
+from pyg_edna.runtime.threads import share
 from pyg_edna.sparse import Candidates, Csr, kernels
 from pyg_edna.sparse.neighbors import nearest
 
@@ -55,10 +56,7 @@ class ConvexAligner(Aligner):
         return {"anchors", "prior", "edge_weight"}
 
     def checked_alpha(self) -> float:
-        alpha = float(self.alpha.detach() if isinstance(self.alpha, Tensor) else self.alpha)
-        if not 0 < alpha < 1:
-            raise ValueError(f"alpha must be strictly between 0 and 1, got {alpha!r}")
-        return alpha
+        return check_alpha(float(self.alpha.detach() if isinstance(self.alpha, Tensor) else self.alpha))
 
     def preference(self, problem: Problem, random: Random) -> Csr:
         """``H``: the prior with the known pairs at its highest score, or without either, the baseline's."""
@@ -85,7 +83,8 @@ class ConvexAligner(Aligner):
 
     def conclude(self, problem: Problem, candidates: Candidates, random: Random, **extras: Any) -> Solution:
         # Balancing settles near ties, but blurs a row whose few listed candidates tower over the rest.
-        matchings = (match(scores, random, problem.anchors) for scores in (compete(candidates), candidates))
+        streams = [Random(random.seed(), random.device) for _ in range(2)]
+        matchings = share(match, (compete(candidates), candidates), streams, [problem.anchors] * 2)
         matching = more_conserving(problem, *matchings)
         return replace(audit(problem, matching, candidates, random), **extras)
 

@@ -12,6 +12,7 @@ from pyg_edna.aligners.convex.levels import scored_level
 from pyg_edna.data import Level, Problem, Random, Solution
 from pyg_edna.data.checks import check_count
 from pyg_edna.runtime.memory import check_memory
+from pyg_edna.runtime.threads import share
 from pyg_edna.sparse import Candidates, Csr
 
 UNCUT_BYTES = 100  # per pair of nodes when no row is cut: a few sparse matrices that are all but full
@@ -52,7 +53,7 @@ class Moana(ConvexAligner):
             needed = UNCUT_BYTES * problem.shape[0] * problem.shape[1]
             check_memory(needed, problem.device, "Moana with k=None", "give k a value")
         progress("coarsening", 0.0)
-        left, right = (Factorisation.of(graph, self.num_levels) for graph in (problem.source, problem.target))
+        left, right = share(Factorisation.of, (problem.source, problem.target), [self.num_levels] * 2)
         (prior, scale), alpha = self.unit_preference(problem, random), self.checked_alpha()
         rotations = [(left.rotation(level), right.rotation(level)) for level in range(1, self.num_levels + 1)]
         coarse, cluster_priors = prior, []

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, Self
 
 import torch
@@ -14,31 +13,21 @@ from pyg_edna.aligners.base import OPTIONAL, Aligner, Progress, silent
 from pyg_edna.aligners.edna import anchors
 from pyg_edna.aligners.edna.evolve import Evolution
 from pyg_edna.aligners.edna.heat import Heat
-from pyg_edna.aligners.edna.listed import is_prior_led, within_prior
-from pyg_edna.aligners.edna.screen import patterns, useless_inputs
-from pyg_edna.aligners.edna.search import Search
+from pyg_edna.aligners.edna.heating import Heating
+from pyg_edna.aligners.edna.rerank import rerank
+from pyg_edna.aligners.edna.stages import Stages
 from pyg_edna.aligners.edna.training import Loss, encoded, evaluating, unrolled_loss
 from pyg_edna.aligners.soft.paralogues import with_paralogues
 from pyg_edna.aligners.soft.population import align_samples
 from pyg_edna.baselines import BASELINES, Baseline, Signature
-from pyg_edna.confidence.assess import audit
-from pyg_edna.confidence.chance import stands_alone
 from pyg_edna.data import PairData, Problem, Random, Solution
-from pyg_edna.data.checks import check_choice, check_count, check_share
+from pyg_edna.data.checks import check_alpha, check_choice, check_count, check_share
 from pyg_edna.data.overlay import inverted
-from pyg_edna.inference import compete
-from pyg_edna.inference.matching import match_classes, node_candidates
-from pyg_edna.model import Evidence, Model, Potential
-from pyg_edna.model.fit import refit
+from pyg_edna.model import Model, Potential
 from pyg_edna.model.terms import Structure
 from pyg_edna.nn import HeatDiffusion
-from pyg_edna.settings import SETTINGS
-from pyg_edna.sparse import Candidates, Csr
-from pyg_edna.sparse.blocks import by_blocks
+from pyg_edna.sparse import Csr
 from pyg_edna.starts.matrices import thinned
-
-NUM_REPEATS = 2  # further passes of the diffusion at effort 1, when there is no consensus
-RERANK_WIDTH = 2 * SETTINGS.width
 
 
 class EDNA(Aligner):
@@ -111,18 +100,20 @@ class EDNA(Aligner):
             )
         if soft_anchors and not consensus:
             raise ValueError("soft_anchors needs the consensus stage, which is what corrects them")
-        if alpha is not None and not 0 < alpha < 1:
-            raise ValueError(f"alpha must be strictly between 0 and 1, got {alpha!r}")
         if encoder is not None and not (consensus and one_to_one and isinstance(baseline, Signature)):
             raise ValueError("encoder takes the place of the baseline, and needs the one-to-one consensus")
-        self.baseline, self.alpha, self.encoder = baseline, alpha, encoder
+        self.baseline, self.alpha, self.encoder = (
+            baseline,
+            None if alpha is None else check_alpha(alpha),
+            encoder,
+        )
         own = baseline if isinstance(baseline, Baseline) and not consensus else None
         self.model = model or Model(structure=Structure(own))
         self.diffusion = HeatDiffusion(3, unit_rows=True) if diffusion is True else diffusion or None
         self.evolution = (
             evolution if isinstance(evolution, Evolution) else None if evolution is False else Evolution()
         )
-        self.has_own_steps = diffusion is True
+        self.has_default_steps = diffusion is True
         self.always_evolves, self.one_to_one = evolution is not None, one_to_one
         self.consensus, self.effort, self.soft_anchors = consensus, effort, soft_anchors
         self.anchor_rule, self.anchor_share = anchor_rule, check_share("anchor_share", anchor_share)
@@ -169,16 +160,23 @@ class EDNA(Aligner):
                 problem = encoded(problem, self.encoder)
         problem = self._with_baseline(problem, random, progress)
         if not self.consensus:
-            return self._rerank(problem, random, progress)
-        return self._screened(thinned(problem), random, progress)
+            evidence = self.model(problem, random, self.soft_anchors, self.alpha).evidence
+            return rerank(
+                problem, evidence, self._heating(), self.num_candidates, self.effort, random, progress
+            )
+        return self._stages(progress).screened(thinned(problem), random)
 
     def guess(self, problem: Problem, seed: int) -> Tensor:
         """From the first runs."""
         if not (self.consensus and self.one_to_one and self.encoder is None):
             return super().guess(problem, seed)
         with self._solving(problem):
-            search, flipped = self._begun(thinned(problem), Random(seed, problem.device), silent)
-        return inverted(search.runs[-1].matching, problem.shape[0]) if flipped else search.runs[-1].matching
+            search = self._stages(silent).begun(thinned(problem), Random(seed, problem.device))
+        return (
+            inverted(search.runs[-1].matching, problem.shape[0])
+            if search.flipped
+            else search.runs[-1].matching
+        )
 
     def loss(self, batch: PairData) -> Tensor:
         """The cross-entropy of the true pairs over a few steps of inference, for any optimiser.
@@ -200,7 +198,9 @@ class EDNA(Aligner):
             model = self.model(problem := thinned(problem), random, self.soft_anchors, self.alpha)
             evidence = model.evidence
             with torch.no_grad():
-                pairs = self._anchors(problem, evidence, evidence.candidates(self.num_candidates), random)
+                pairs = self._heating().anchors(
+                    problem, evidence, evidence.candidates(self.num_candidates), random
+                )
             if self.diffusion is not None and pairs.numel():
                 heat = Heat(self.diffusion, evidence, pairs, self.channels, random).diffuse(
                     self.diffusion.tau.to(evidence.source.degree)
@@ -235,7 +235,9 @@ class EDNA(Aligner):
             random, tau = Random(seed, problem.device), tau.to(problem.device, torch.float32)
             problem = self._with_baseline(problem, random, silent)
             evidence = self.model(problem, random, self.soft_anchors, self.alpha).evidence
-            chosen = self._anchors(problem, evidence, evidence.candidates(self.num_candidates), random)
+            chosen = self._heating().anchors(
+                problem, evidence, evidence.candidates(self.num_candidates), random
+            )
             seeds, training = anchors.split(chosen, random)
             if training.numel():
                 scorers.append(
@@ -255,7 +257,9 @@ class EDNA(Aligner):
         for mask in torch.eye(problem.num_pairs, dtype=torch.bool, device=problem.device):
             part, own = problem.select(mask) if len(mask) > 1 else problem, random.restarted()
             if part.prior is not None:
-                matched = self._screened(thinned(self._with_baseline(part, own, progress)), own, progress)
+                matched = self._stages(progress).screened(
+                    thinned(self._with_baseline(part, own, progress)), own
+                )
                 parts.append(with_paralogues(part, matched))
             elif unused := part.given() & {"start", "edge_type", "forbidden", "allowed"}:
                 raise ValueError(
@@ -264,7 +268,7 @@ class EDNA(Aligner):
             else:
                 tau = (
                     None
-                    if self.has_own_steps or not self.diffusion
+                    if self.has_default_steps or not self.diffusion
                     else float(self.diffusion.tau.abs().sum())
                 )
                 parts.append(align_samples(part, tau, self.evolution, own, progress))
@@ -282,161 +286,27 @@ class EDNA(Aligner):
             return replace(problem, start=self.baseline.embed(problem.source, problem.target, random))
         return problem
 
-    def _anchors(
-        self, problem: Problem, evidence: Evidence, candidates: Candidates, random: Random
-    ) -> Tensor:
-        """The known pairs, or in a pair of graphs without any, those that the rule takes."""
-        source, target = evidence.source, evidence.target
-        known = torch.stack([source.of_node[problem.anchors[0]], target.of_node[problem.anchors[1]]])
-        if (has_known := problem.pairs_with(problem.anchors[0])).all():
-            return known
-        if self.anchor_rule == "threshold":
-            guessed = anchors.by_threshold(evidence, candidates, self.anchor_share, random)
-        else:
-            guessed = anchors.by_margin(evidence, candidates, self.anchor_share)
-        return torch.cat([known, guessed[:, ~has_known[source.batch[guessed[0]]]]], dim=1)
-
-    def _heat(
-        self, evidence: Evidence, pairs: Tensor, random: Random, history: dict[str, Any]
-    ) -> tuple[Potential, Tensor]:
-        """Positions from most of ``pairs``, with τ evolved on the rest, and that rest."""
-        assert self.diffusion is not None
-        seeds, training = anchors.split(pairs, random)
-        heat = Heat(self.diffusion, evidence, seeds, self.channels, random)
-        tau = self.diffusion.tau.detach().to(pairs.device, torch.float32)
-        is_worthwhile = self.always_evolves or not self.consensus
-        if self.consensus and history["evolution"]:  # a search keeps the first τ that it evolved
-            tau = tau.new_tensor(history["tau"])
-        elif self.evolution and is_worthwhile and not self.evolved and training.numel():
-            tau, generations = self.evolution(heat.fitness(training, tau), tau, random)
-            history["evolution"].append(generations)
-        history["tau"] = tau.tolist()
-        weight = self.model.get_parameter("terms.structure.weight").to(tau)
-        return Potential(heat.diffuse(tau), weight, last=0.0), training
-
-    def _add_heat(
-        self, problem: Problem, random: Random, history: dict[str, Any],
-        evidence: Evidence, candidates: Candidates, settled: Tensor | None,
-    ) -> Evidence:  # fmt: skip
-        """The evidence with heat as one more potential, weighed on the pairs that it did not start from."""
-        if self.diffusion is None:
-            return evidence
-        is_guess = settled is None and not problem.anchors.numel()
-        # Heat from what the signatures alone guess earns nothing, unless its τ is the user's or is sought.
-        if is_guess and self.has_own_steps and not (evidence.informed or self.always_evolves or self.evolved):
-            history["tau"] = self.diffusion.tau.tolist()
-            return evidence
-        pairs = self._anchors(problem, evidence, candidates, random) if settled is None else settled
-        if not pairs.numel():
-            return evidence
-        heat, training = self._heat(evidence, pairs, random, history)
-        # A pinned node has no rivals to learn from, so the fit lifts the pins.
-        unpinned = replace(evidence, groups=(evidence.source.batch, evidence.target.batch))
-        heat = replace(heat, fit="lower") if is_guess else heat
-        fitted = refit(
-            (unpinned.only() if is_guess else unpinned).including({"heat": heat}),
-            training,
-            candidates.index,
-            random,
-        )
-        if settled is None and not is_guess:  # known pairs are fit to weigh every potential
-            return evidence.including(fitted.potentials)
-        # Anchors that the baseline guessed repeat what it said, so the two share one voice at first.
-        return evidence.including(
-            {"heat": replace(fitted.potentials["heat"], first=0.5 if is_guess else 1.0)}
+    def _stages(self, progress: Progress) -> Stages:
+        return Stages(
+            self.model,
+            self._heating(),
+            self.soft_anchors,
+            self.alpha,
+            self.effort,
+            self.num_candidates,
+            progress,
         )
 
-    def _screened(self, problem: Problem, random: Random, progress: Progress) -> Solution:
-        """The search, with each pair's useless inputs left out as if they had never been given."""
-
-        def solve(part: Problem, is_quick: bool = False) -> Solution:
-            search, flipped = self._begun(part, random.restarted(), progress)
-            return search.solution(flipped) if is_quick else self._finished(part, search, flipped, progress)
-
-        search, flipped = self._begun(problem, random, progress)
-        useless, whole = useless_inputs(
-            search.model.evidence,
-            search.runs[-1],
-            flipped,
-            solve,
-            random.restarted(),
-            ["prior"] * (self.alpha is not None),
-        )
-        if whole is not None:
-            return replace(whole, useless=useless)
-        solution = self._finished(problem, search, flipped, progress)
-        for names, pairs in patterns(useless):
-            solution = solution.updated(problem, pairs, solve(problem.select(pairs).without(names)))
-        return replace(solution, useless=useless)
-
-    def search(self, problem: Problem, random: Random, progress: Progress) -> Solution:
-        """With every input, useless or not."""
-        return self._finished(problem, *self._begun(problem, random, progress), progress)
-
-    def _begun(
-        self, problem: Problem, random: Random, progress: Progress, alpha: float | None = None
-    ) -> tuple[Search, bool]:
-        # The graph with fewer edges sends the messages, since its edges are the likelier to be in both.
-        flipped = len(problem.source.links.col) > len(problem.target.links.col)
-        oriented, history = problem.flipped() if flipped else problem, dict[str, Any](evolution=[])
-        add_heat = partial(self._add_heat, oriented, random, history)
-        model = self.model(oriented, random, self.soft_anchors, alpha or self.alpha)
-        search = Search(model, add_heat, self.num_candidates, random, progress, history)
-        search.begin()
-        return search, flipped
-
-    def _finished(self, problem: Problem, search: Search, flipped: bool, progress: Progress) -> Solution:
-        """Only the hard pairs of a batch pay for a wider search."""
-
-        def widened(search: Search, flipped: bool) -> Solution:
-            search.widen(self.effort)
-            return search.solution(flipped)
-
-        def again(part: Problem, alpha: float | None = None) -> Solution:
-            return widened(*self._begun(part, search.random, progress, alpha))
-
-        is_hard = ~search.is_settled
-        # Where a run is less likely than no alignment at all, the prior may do better with less of the edges.
-        is_led = is_weak = is_hard & problem.given_by_pair()["prior"] & (self.alpha is None)
-        if is_weak.any():
-            sizes = torch.minimum(problem.source.sizes, problem.target.sizes)
-            is_led = is_weak = is_weak & (search.runs[-1].score.odds < 0) & (sizes > SETTINGS.width)
-        if is_weak.any():  # a prior that beats chance alone need not wait for the wider search to fail
-            is_led = (
-                is_weak & stands_alone(problem, "prior") & is_prior_led(problem, search.solution(flipped))
-            )
-        if is_led.all():
-            return again(within_prior(problem), SETTINGS.listed_alpha)
-        is_hard = is_hard & ~is_led
-        solution = widened(search, flipped) if is_hard.all() else search.solution(flipped)
-        if is_hard.any() and not is_hard.all():
-            solution = solution.updated(problem, is_hard, again(problem.select(is_hard)))
-        if is_weak.any() and (is_led := is_led | is_weak & is_prior_led(problem, solution)).any():
-            listed = again(within_prior(problem.select(is_led)), SETTINGS.listed_alpha)
-            solution = solution.updated(problem, is_led, listed)
-        return solution
-
-    def _rerank(self, problem: Problem, random: Random, progress: Progress) -> Solution:
-        """The paper's post-processing: order the baseline's candidates by the distance of their signals."""
-        progress("baseline", 0.0)
-        history: dict[str, Any] = {"evolution": []}
-        evidence = self.model(problem, random, self.soft_anchors, self.alpha).evidence
-        source, target = evidence.source, evidence.target
-        baseline = evidence.candidates(self.num_candidates)
-        best, pairs = baseline.top(RERANK_WIDTH), self._anchors(problem, evidence, baseline, random)
-        for number in range(1 + round(NUM_REPEATS * self.effort)):
-            if self.diffusion is None or not pairs.numel():
-                break
-            progress(f"diffusion {number + 1}", 0.0)
-            heat, _ = self._heat(evidence, pairs, random, history)
-            best = _by_distance(evidence.only().including({"heat": heat}), baseline.index)
-            # EDNA wraps any alignment, its own too: the next pass starts from more and better anchors.
-            pairs = anchors.by_margin(evidence, best, self.anchor_share * 2 ** (number + 1))
-        beliefs = compete(best, source.size, target.size)
-        matching = match_classes(beliefs, source, target)
-        return replace(
-            audit(problem, matching, node_candidates(beliefs, source, target, matching), random),
-            history=history,
+    def _heating(self) -> Heating:
+        may_evolve = (self.always_evolves or not self.consensus) and not self.evolved
+        return Heating(
+            self.diffusion,
+            self.evolution if may_evolve else None,
+            self.model.get_parameter("terms.structure.weight"),
+            self.channels,
+            self.anchor_rule,
+            self.anchor_share,
+            is_default=self.has_default_steps and not (self.always_evolves or self.evolved),
         )
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
@@ -452,18 +322,3 @@ class EDNA(Aligner):
         names += ["one_to_one"] * (not self.one_to_one)
         names = names if isinstance(self.baseline, Aligner) else ["baseline", *names]
         return ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
-
-
-def _by_distance(evidence: Evidence, index: Tensor) -> Candidates:
-    """The nearest of the candidates ``index`` and of those that the heat proposes itself."""
-
-    def rank(index: Tensor, proposed: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-        ordered = proposed.sort(1).values
-        is_repeat = ordered.gather(1, torch.searchsorted(ordered, index).clamp(max=RERANK_WIDTH - 1)) == index
-        index = torch.cat([index.masked_fill(is_repeat, -1), proposed], dim=1)
-        score = evidence.potentials["heat"].values(rows, index)
-        best = Candidates(index, score, len(evidence.target)).with_score(score).top(RERANK_WIDTH)
-        return best.index, best.score
-
-    index, score = by_blocks(rank, index, evidence.candidates(RERANK_WIDTH).index, evidence.rows)
-    return Candidates(index, score, len(evidence.target))

@@ -33,12 +33,14 @@ class Search:
     """The runs on one problem.
 
     Args:
+        flipped: Whether the model has the user's target as its source.
         add_heat: Adds heat to the evidence, given candidates and any settled pairs.
     """
 
     def __init__(
         self,
         model: Model,
+        flipped: bool,
         add_heat: AddHeat,
         num_seeds: int,
         random: Random,
@@ -46,7 +48,7 @@ class Search:
         history: dict[str, Any],
     ) -> None:
         self.model, self.add_heat, self.num_seeds = model, add_heat, num_seeds
-        self.random, self.progress = random, progress
+        self.flipped, self.random, self.progress = flipped, random, progress
         self.runs: list[Run] = []
         self.rival: Run | None = None
         self.history, history["runs"] = history, []
@@ -66,14 +68,14 @@ class Search:
                     return
                 self._try(start)
 
-    def solution(self, flipped: bool) -> Solution:
+    def solution(self) -> Solution:
         evidence = self.model.evidence
         best = self.runs[0] if len(self.runs) == 1 else Run.of(self.model, blend(evidence, self.runs))
         runs = self.runs
         if finished := finish(self.model, best, self.random):
             runs = [*runs, finished]
             best = joined(self.model, best, finished)
-        return replace(conclude(evidence, best, runs, self.rival, flipped), history=self.history)
+        return replace(conclude(evidence, best, runs, self.rival, self.flipped), history=self.history)
 
     def _further_starts(self, effort: float) -> Iterator[starts.Start]:
         yield from (

@@ -1,13 +1,13 @@
 """Formats whose nodes and edges have attributes: GML, GraphML and networkx's edge lists."""
 
+import html
 import re
 from ast import literal_eval
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
-
-import networkx as nx
 
 from pyg_edna.io.attributes import attributed_edges
 from pyg_edna.io.edges import Edges
@@ -16,18 +16,56 @@ from pyg_edna.io.options import Options
 
 WEIGHT_KEYS = ("weight", "value")
 NAME_KEYS = ("name", "label")
+GML_ITEM = re.compile(r'([A-Za-z_]\w*+)\s*+("[^"]*"|\[|[^\s\[\]"]+)|(#.*|\]|\S+)')
 
 
 def gml(text: str, options: Options) -> Edges:
-    # networkx refuses a repeated edge unless the file declares a multigraph, which few do.
-    text = re.sub(r"(?m)^\s*graph\s*\[", "graph [ multigraph 1 ", text, count=1)
-    try:
-        graph = nx.parse_gml(text, label=None)
-    except (nx.NetworkXError, AttributeError, IndexError, RecursionError, TypeError) as error:
-        raise ValueError(str(error)) from error
-    nodes = {str(node): values for node, values in graph.nodes(data=True)}
-    edges = [(str(u), str(v), values) for u, v, values in graph.edges(data=True)]
-    return _edges(nodes, edges, graph.is_directed(), "GML", options)
+    """Parsed here, as networkx takes ten times as long and refuses an edge that is repeated."""
+    graphs = [value for key, value in _gml_items(text) if key == "graph"]
+    if len(graphs) != 1 or not isinstance(graph := graphs[0], list):
+        raise ValueError("it should hold one graph")
+    nodes, edges = dict[str, dict[str, Any]](), list[tuple[str, str, dict[str, Any]]]()
+    for kind, items in (item for item in graph if item[0] in ("node", "edge")):
+        values, keys = (
+            dict(items if isinstance(items, list) else ()),
+            ("id",) if kind == "node" else ("source", "target"),
+        )
+        if missing := [key for key in keys if key not in values]:
+            raise ValueError(
+                f"{kind} number {len(nodes if kind == 'node' else edges) + 1} has no {missing[0]}"
+            )
+        if kind == "edge":
+            edges.append((str(values.pop("source")), str(values.pop("target")), values))
+        elif nodes.setdefault(name := str(values.pop("id")), values) is not values:
+            raise ValueError(f"the node id {name} is repeated")
+    return _edges(nodes, edges, bool(dict(graph).get("directed")), "GML", options)
+
+
+def _gml_items(text: str) -> list[tuple[str, Any]]:
+    """Keys with their values, of which one in brackets is such a list again."""
+    stack: list[list[tuple[str, Any]]] = [[]]
+    for key, value, rest in GML_ITEM.findall(text):
+        if value == "[":
+            stack[-1].append((key, inner := list[tuple[str, Any]]()))
+            stack.append(inner)
+        elif key:
+            stack[-1].append((key, int(value) if value.isdecimal() else _gml_value(value)))
+        elif rest == "]" and len(stack) > 1:
+            stack.pop()
+        elif rest[0] != "#":
+            raise ValueError(f"a key and its value should stand where it has {rest[:40]!r}")
+    if len(stack) > 1:
+        raise ValueError("a bracket is never closed")
+    return stack[0]
+
+
+def _gml_value(text: str) -> str | float:
+    if text[0] == '"':
+        return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text[1:-1])
+    for form in int, float:
+        with suppress(ValueError):
+            return form(text)
+    return text
 
 
 def edge_list(text: str, options: Options) -> Edges:

@@ -78,7 +78,7 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
 
 
 def nearest_among(source: Tensor, cells: Tensor, chosen: Tensor, k: int) -> Tensor:
-    """The ``k`` points nearest to ``source[i]`` in the cells ``chosen[i]``, in order, which have at least as many.
+    """The ``k`` points nearest to ``source[i]`` in the cells ``chosen[i]``, in order. They hold as many.
 
     ``cells`` is ``[cells, columns, width]``, and a point is named by ``cell * width + slot``.
     """
@@ -90,7 +90,7 @@ def product(
 ) -> Csr:
     """The sparse product ``a @ b``, with columns in any order, in float32 or float64.
 
-    Each row keeps only the ``limit`` entries that are largest in magnitude.
+    Each row keeps only the ``limit`` entries that are largest in magnitude, as float32 sees it.
     ``kinds`` is the kind of each row of ``a``, the kind of each entry of ``b``, and a table that
     weighs each term of the product by those two kinds. With ``scale``, ``(p, q, r)``, an entry is
     multiplied by ``p[row] + q[row] * r[column]``.
@@ -125,10 +125,10 @@ def top_product(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The ``k`` best columns of each row of ``a @ b + listed + bonus - distance``, never holding the product.
 
-    A row chooses among the columns that the product touches and its distinct ``held`` columns,
-    for which ``held_bonus`` stands in for ``bonus``. Others that score ``horizon`` or more below
-    its best held column, or no more than its ``floor``, are passed over, which spares most of the distances. Only the first
-    ``reach`` entries of each row of ``b`` count.
+    A row chooses among its distinct ``held`` columns, for which ``held_bonus`` stands in for ``bonus``,
+    and those that the product or ``listed`` touches. Of the latter it passes over any that score no more
+    than its ``floor``, or ``horizon`` or more below its best held column, which spares most distances.
+    Only the first ``reach`` entries of each row of ``b`` count.
 
     Returns:
         The columns (-1 in an empty slot), their scores in falling order (-inf), and the slot of
@@ -159,8 +159,8 @@ def auction(
 
     Row ``i`` stands for ``size[i]`` nodes, and column ``j`` for ``capacity[j]``. A row bids for each of its
     columns ``index[i]`` the odds of ``weight`` against its other options, ``none`` among them, each in its
-    ``room``: one over one plus the other rows' demand. That starts as given, and includes what is ``reserved``
-    after the first sweep. An empty slot has no weight. Demand is in float64.
+    ``room``: one over one plus the other rows' demand. That starts as given, and then includes what is
+    ``reserved``. An empty slot has no weight. Demand is in float64.
 
     Returns:
         Each column's demand; each slot's probability and room; and for each row its likeliest slot,
@@ -171,17 +171,14 @@ def auction(
 
 
 def best_first(matrix: Csr, price: Tensor, reach: int) -> Csr:
-    """Each row led by its ``reach`` entries that are highest above their column's price. It may work in place.
-
-    With that, the work that a hub causes stays linear in its degree.
-    """
+    """Each row led by its ``reach`` entries that are highest above their price. It may work in place."""
     return (backend(matrix.value) if matrix.value.dtype == torch.float32 else tensor).best_first(
         matrix, price, reach
     )
 
 
 def sample(matrix: Csr, queries: Csr, index: Tensor, reach: int) -> Tensor:
-    """For each entry ``(u, i)`` of ``queries``, row ``u`` past its first ``reach`` entries at ``index[i]``."""
+    """For each entry ``(u, i)`` of ``queries``, row ``u`` past ``reach`` entries, at ``index[i]``."""
     return (tensor if matrix.value.dtype == torch.float64 else backend(matrix.value)).sample(
         matrix, queries, index, reach
     )

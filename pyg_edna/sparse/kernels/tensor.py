@@ -9,7 +9,7 @@ from torch import Tensor
 from pyg_edna.sparse.candidates import Candidates
 from pyg_edna.sparse.csr import Csr
 from pyg_edna.sparse.kernels.space import FLOOR, Space
-from pyg_edna.sparse.segments import offsets, rank_within, segment_max, segment_sum
+from pyg_edna.sparse.segments import expand, offsets, rank_within, segment_max, segment_sum
 
 CHUNK = 2**25  # elements in the largest intermediate of one chunk of rows
 
@@ -68,75 +68,53 @@ def nearest_among(source: Tensor, cells: Tensor, chosen: Tensor, k: int) -> Tens
 
 
 def product(
-    a: Csr,
-    b: Csr,
-    limit: int,
-    a_kind: Tensor,
-    b_kind: Tensor,
-    affinity: Tensor,
+    a: Csr, b: Csr, limit: int, a_kind: Tensor, b_kind: Tensor, affinity: Tensor,
     scale: tuple[Tensor, ...] | None = None,
-) -> Csr:
+) -> Csr:  # fmt: skip
     parts = []
-    for rows in _chunks(a.with_value(b.counts[a.col]).sum()):
-        part = a.take(rows)
-        left, right = b.entries_of(part.col)
-        kinds = (a_kind[rows][part.row[left]], b_kind[right]) if affinity.numel() > 1 else (0, 0)
-        value = part.value[left] * b.value[right] * affinity[kinds]
-        out = Csr.from_entries(part.row[left], b.col[right], value, (len(rows), b.num_cols))
-        is_kept = out.value != 0
-        if limit < b.num_cols:
-            is_kept &= rank_within(out.row, out.value.abs()) < limit
-        parts.append(out.keep(is_kept))
+    for rows, left, right in _terms(a, b, b.counts):
+        row, value = a.row[left], a.value[left] * b.value[right]
+        value = value * affinity[(a_kind[row], b_kind[right]) if affinity.numel() > 1 else (0, 0)]
+        row, col, value, _ = _merged(row - rows.start, b.col[right], value, b.num_cols)
+        is_kept = value != 0
+        is_kept = is_kept & (rank_within(row, value.abs()) < limit) if limit < b.num_cols else is_kept
+        parts.append(Csr.from_sorted(row, col, value, (rows.stop - rows.start, b.num_cols)).keep(is_kept))
     out = Csr.stack(parts)
     return out if scale is None else out.scaled(scale[0][out.row] + scale[1][out.row] * scale[2][out.col])
 
 
 def top_product(
-    a: Csr,
-    b: Csr,
-    k: int,
-    held: Tensor,
-    held_bonus: Tensor,
-    bonus: Tensor,
-    space: Space,
-    horizon: float,
-    reach: int,
-    listed: Csr,
-    floor: Tensor,
-) -> tuple[Tensor, Tensor, Tensor]:
-    a, b, parts = (
-        a.beside(Csr.identity(a.num_rows, held.device)),
-        Csr.stack([b.keep(_places(b) < reach), listed]),
-        [],
-    )
-    for rows in _chunks(a.with_value(b.counts[a.col]).sum() + held.size(1)):
-        part = a.take(rows)
-        left, right = b.entries_of(part.col)
-        held_row, slot = (held[rows] >= 0).nonzero().T
-        held_col = held[rows[held_row], slot]
-        total = Csr.from_entries(
-            torch.cat([part.row[left], held_row]),
-            torch.cat([b.col[right], held_col]),
-            torch.cat([part.value[left] * b.value[right], bonus.new_zeros(len(slot))]),
-            (len(rows), b.num_cols),
+    a: Csr, b: Csr, k: int, held: Tensor, held_bonus: Tensor, bonus: Tensor, space: Space, horizon: float,
+    reach: int, listed: Csr, floor: Tensor,
+) -> tuple[Tensor, Tensor, Tensor]:  # fmt: skip
+    """Entries that cannot be chosen stay in the arrays, as taking them out would make the host wait."""
+    lengths, parts = torch.cat([b.counts.clamp(max=reach), listed.counts]), []
+    a, b = a.beside(Csr.identity(a.num_rows, held.device)), Csr.stack([b, listed])
+    for rows, left, right in _terms(a, b, lengths, held.size(1)):
+        count, own = rows.stop - rows.start, held[rows].flatten()
+        places = torch.arange(len(own), device=own.device)
+        # The held columns come first, so that each leads its equals. Column 0 stands for an empty slot.
+        row, col, votes, first = _merged(
+            torch.cat([places // held.size(1), a.row[left] - rows.start]),
+            torch.cat([own, b.col[right]]) + 1,
+            torch.cat([held_bonus[rows].flatten().where(own >= 0, 0), a.value[left] * b.value[right]]),
+            b.num_cols + 1,
         )
-        origin = torch.full_like(total.col, -1).index_put_((find(total, held_row, held_col),), slot)
-        i, j = rows[total.row], total.col
-        score = total.value + bonus[j]
-        score[origin >= 0] = total.value[origin >= 0] + held_bonus[i[origin >= 0], origin[origin >= 0]]
-        for (first, last), weight in zip(pairwise(space.bounds), space.weight.T, strict=True):
-            distance = distances(space.source[i, first:last], space.target[:, first:last], j[:, None])[:, 0]
+        i, j, is_held = row + rows.start, col - 1, (first >= 0) & (first < len(own))
+        score = votes + bonus[j].where(~is_held, 0)
+        for (low, high), weight in zip(pairwise(space.bounds), space.weight.T, strict=True):
+            distance = distances(space.source[i, low:high], space.target[:, low:high], j[:, None])[:, 0]
             score = score - weight[i] * distance
-        is_allowed = space.source_group[i] == space.target_group[j]
-        held_score = score.where(is_allowed & (origin >= 0), -torch.inf)
-        is_allowed &= (origin >= 0) | (
-            score > segment_max(held_score, total.row, len(rows)).sub(horizon).maximum(floor[rows])[total.row]
+        is_open = (first >= 0) & (j >= 0) & (space.source_group[i] == space.target_group[j])
+        bar = segment_max(score.detach().where(is_open & is_held, -torch.inf), row, count) - horizon
+        is_open = is_open & (is_held | (score > bar.maximum(floor[rows])[row]))
+        entries = torch.arange(len(j), device=j.device).where(is_open, -1)
+        top = Candidates.from_csr(
+            Csr.from_sorted(row, entries, score.where(is_open, -torch.inf), (count, len(j))), k
         )
-        entries = Csr(total.ptr, torch.arange(len(j), device=j.device), score, len(j))
-        top = Candidates.from_csr(entries.keep(is_allowed), k)
-        empty = j.new_full((1,), -1)  # what entry -1 reads
-        index, origin = torch.cat([j, empty])[top.index], torch.cat([origin, empty])[top.index]
-        parts.append((index, top.score.masked_fill(index < 0, -torch.inf), origin))
+        is_empty, origin = top.index < 0, (first % held.size(1)).where(is_held, -1)
+        index, origin = (each[top.index].masked_fill(is_empty, -1) for each in (j, origin))
+        parts.append((index, top.score.masked_fill(is_empty, -torch.inf), origin))
     index, score, origin = (torch.cat(column) for column in zip(*parts, strict=True))
     return index, score, origin
 
@@ -171,16 +149,16 @@ def auction(
 
 def best_first(matrix: Csr, price: Tensor, reach: int) -> Csr:
     place = matrix.ptr[matrix.row] + rank_within(matrix.row, matrix.value - price[matrix.col])
-    return Csr(
-        matrix.ptr, *(each.scatter(0, place, each) for each in (matrix.col, matrix.value)), matrix.num_cols
-    )
+    col, value = (each.scatter(0, place, each) for each in (matrix.col, matrix.value))
+    return Csr(matrix.ptr, col, value, matrix.num_cols)
 
 
 def sample(matrix: Csr, queries: Csr, index: Tensor, reach: int) -> Tensor:
-    matrix = Csr.sum_of([matrix.keep(_places(matrix) >= reach)])
-    return torch.cat([matrix.value, matrix.value.new_zeros(1)])[
-        find(matrix, queries.row[:, None], index[queries.col])
-    ]
+    order = (matrix.row * matrix.num_cols + matrix.col).argsort()
+    is_late = order - matrix.ptr[matrix.row] >= reach
+    matrix = Csr(matrix.ptr, matrix.col[order], matrix.value[order] * is_late, matrix.num_cols)
+    entry = find(matrix, queries.row[:, None], index[queries.col])
+    return torch.cat([matrix.value, matrix.value.new_zeros(1)])[entry]
 
 
 def sandwich_at(a: Csr, s: Csr, b: Csr, at: Csr) -> Tensor:
@@ -208,9 +186,28 @@ def greedy(row: Tensor, col: Tensor, supply: Tensor, capacity: Tensor) -> Tensor
     return out
 
 
-def _places(matrix: Csr) -> Tensor:
-    """Of each entry in its row."""
-    return torch.arange(len(matrix.col), device=matrix.col.device) - matrix.ptr[matrix.row]
+def _terms(a: Csr, b: Csr, lengths: Tensor, extra: int = 0) -> Iterator[tuple[slice, Tensor, Tensor]]:
+    """For runs of ``a``'s rows, the two entries of each term of a product with the heads of ``b``'s rows.
+
+    A row costs ``extra`` beside its terms. The host waits once, or twice if there are several runs.
+    """
+    ends = offsets(counts := lengths[a.col])[a.ptr]
+    marks = [(0, 0, 0), (a.num_rows, len(a.col), total := int(ends[-1]))]
+    if (work := total + extra * a.num_rows) > CHUNK:
+        steps = ends + extra * torch.arange(len(ends), device=ends.device)
+        cuts = torch.searchsorted(steps, torch.arange(CHUNK, work, CHUNK, device=ends.device))
+        marks = sorted({*marks, *map(tuple, torch.stack([cuts, a.ptr[cuts], ends[cuts]], dim=1).tolist())})
+    for (row, entry, term), (last_row, last_entry, last_term) in pairwise(marks):
+        left, right = expand(b.ptr[a.col[entry:last_entry]], counts[entry:last_entry], last_term - term)
+        yield slice(row, last_row), left + entry, right
+
+
+def _merged(row: Tensor, col: Tensor, value: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The entries in order. The first of equal ones has their sum and its old place; the rest 0 and -1."""
+    key, order = (row * width + col).sort(stable=True)
+    first = torch.searchsorted(key, key)
+    is_first = first == torch.arange(len(key), device=key.device)
+    return row[order], col[order], segment_sum(value[order], first, len(key)), order.where(is_first, -1)
 
 
 def _chunks(work: Tensor) -> Iterator[Tensor]:
