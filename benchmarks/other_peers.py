@@ -1,4 +1,4 @@
-"""Molecules, brain halves and several graphs, each beside a peer made for it. It needs rdkit and pygmtools."""
+"""Molecules, brain halves and several graphs, each beside a peer of its own. It needs rdkit and pygmtools."""
 
 import warnings
 from itertools import combinations

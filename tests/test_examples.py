@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -69,6 +70,18 @@ def test_the_walkthrough_prints_what_it_shows(data_folder, tmp_path, monkeypatch
         printed = CliRunner().invoke(main, line.split(), catch_exceptions=False).output
         # Figures differ a little between processors.
         assert re.sub(r"[\d.,]+", "#", printed) == re.sub(r"[\d.,]+", "#", shown)
+
+
+def test_the_worms_go_from_files_to_their_consensus(data_folder, tmp_path, monkeypatch):
+    shutil.copytree(data_folder / "brains", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "several-graphs.md").read_text("utf-8").replace("\\\n", "")
+    line, shown = re.search(r"\$ pyg-edna (.*)\n([^`]*)", page).groups()
+    printed = CliRunner().invoke(main, line.split(), catch_exceptions=False).output
+    assert printed.splitlines()[-2:] == shown.splitlines()[-2:] and "Ambiguous" in printed
+    cells = pd.read_csv("cells.tsv", sep="\t").filter(like="worm")
+    classes = cells.apply(lambda names: names.str.replace(r"[LR](?=\d*$)", "", regex=True))
+    assert (classes.nunique(axis=1) == 1).mean() > 0.7
 
 
 def test_links_lead_somewhere():

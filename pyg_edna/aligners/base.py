@@ -21,7 +21,7 @@ from pyg_edna.sparse import Candidates, kernels
 from pyg_edna.sparse.segments import offsets
 
 # Less than any large job has taken, so that nothing that would fit is refused.
-NODE_BYTES, EDGE_BYTES = 1300, 80
+NODE_BYTES, EDGE_BYTES = 800, 50
 OPTIONAL = {"pos", "edge_attr"}  # many data sets carry them unasked, so a method may pass them over
 
 Progress = Callable[[str, float], None]
