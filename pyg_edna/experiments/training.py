@@ -17,6 +17,7 @@ from torch.nn.functional import binary_cross_entropy
 from torch_geometric.data import Batch
 
 from pyg_edna.aligners import EDNA
+from pyg_edna.aligners.base import silent
 from pyg_edna.api import METHODS
 from pyg_edna.confidence import assessor
 from pyg_edna.confidence.assessor import Assessor, Ensemble
@@ -120,9 +121,10 @@ def examples(config: Training, seed: int) -> Examples:
         return own * 0.0 + (seed % 2 == 1), figures.pairs[:, 0] * 0 + 1
 
     # No input is screened, as that needs an assessor. A pair without its useless input is just a plain pair.
-    solve = aligner.search if isinstance(aligner, EDNA) and aligner.consensus else aligner.solve
+    is_default = isinstance(aligner, EDNA) and aligner.consensus
+    solve = aligner.stages(silent).unscreened if is_default else partial(aligner.solve, progress=silent)
     with mock.patch.object(assessor, "shipped", lambda: record):
-        solution = solve(thinned(problem), Random(seed), lambda *_: None)
+        solution = solve(thinned(problem), Random(seed))
     matching, pair = solution.matching, problem.source.batch
     truth = torch.full_like(matching, -2).index_put_((batch.truth_index[0],), batch.truth_index[1])
     mirror = (batch.source_mirror + offsets(problem.target.sizes)[pair]).where(batch.source_mirror >= 0, -2)

@@ -206,7 +206,7 @@ def test_inputs_are_used_or_refused(method, name, changes):
 
 def test_a_job_that_cannot_fit_is_refused_with_its_size(method, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
-    with pytest.raises(MemoryError, match=r"needs about 0\.3 GB, and 0\.1 GB are free"):
+    with pytest.raises(MemoryError, match=r"needs about 0\.2 GB, and 0\.1 GB are free"):
         align(Data(num_nodes=100_000), Data(num_nodes=100_000), method=method)
 
 

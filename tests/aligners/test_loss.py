@@ -46,10 +46,10 @@ def test_the_gradient_is_the_slope_of_the_loss():
     weight = trained.model.edges.inverse_temperature
     trained.loss(batch).backward()
     with torch.no_grad():
-        weight[0] += 0.01
+        weight[0] += 0.002  # small, as a belief that crosses the threshold of sending makes a jump
         above = trained.loss(batch)
-        weight[0] -= 0.02
-        assert float(weight.grad[0]) == pytest.approx(float(above - trained.loss(batch)) / 0.02, rel=0.25)
+        weight[0] -= 0.004
+        assert float(weight.grad[0]) == pytest.approx(float(above - trained.loss(batch)) / 0.004, rel=0.25)
 
 
 def test_the_state_dict_holds_all_that_align_uses():

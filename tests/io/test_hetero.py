@@ -64,7 +64,7 @@ def test_faults_are_named():
     with pytest.raises(TypeError, match="and target is not"):
         pyg_edna.align(source, target.to_homogeneous())
     target["paper"].x = torch.ones(90, 2)
-    with pytest.raises(ValueError, match=r"x of 'paper' has the shape \[90, 7\] in the source"):
+    with pytest.raises(ValueError, match=r"x of 'paper' has the shape \[90, 7\] in source"):
         pyg_edna.align(source, target)
     source["author", "writes", "paper"].edge_index[0, 0] = 60
     with pytest.raises(ValueError, match="holds node id 60"):

@@ -164,14 +164,14 @@ class EDNA(Aligner):
             return rerank(
                 problem, evidence, self._heating(), self.num_candidates, self.effort, random, progress
             )
-        return self._stages(progress).screened(thinned(problem), random)
+        return self.stages(progress).screened(thinned(problem), random)
 
     def guess(self, problem: Problem, seed: int) -> Tensor:
         """From the first runs."""
         if not (self.consensus and self.one_to_one and self.encoder is None):
             return super().guess(problem, seed)
         with self._solving(problem):
-            search = self._stages(silent).begun(thinned(problem), Random(seed, problem.device))
+            search = self.stages(silent).begun(thinned(problem), Random(seed, problem.device))
         return (
             inverted(search.runs[-1].matching, problem.shape[0])
             if search.flipped
@@ -257,7 +257,7 @@ class EDNA(Aligner):
         for mask in torch.eye(problem.num_pairs, dtype=torch.bool, device=problem.device):
             part, own = problem.select(mask) if len(mask) > 1 else problem, random.restarted()
             if part.prior is not None:
-                matched = self._stages(progress).screened(
+                matched = self.stages(progress).screened(
                     thinned(self._with_baseline(part, own, progress)), own
                 )
                 parts.append(with_paralogues(part, matched))
@@ -286,7 +286,7 @@ class EDNA(Aligner):
             return replace(problem, start=self.baseline.embed(problem.source, problem.target, random))
         return problem
 
-    def _stages(self, progress: Progress) -> Stages:
+    def stages(self, progress: Progress) -> Stages:
         return Stages(
             self.model,
             self._heating(),

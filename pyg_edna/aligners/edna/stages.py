@@ -52,6 +52,9 @@ class Stages:
             solution = solution.updated(problem, pairs, solve(problem.select(pairs).without(names)))
         return replace(solution, useless=useless)
 
+    def unscreened(self, problem: Problem, random: Random) -> Solution:
+        return self._finished(problem, self.begun(problem, random))
+
     def begun(self, problem: Problem, random: Random, alpha: float | None = None) -> Search:
         """After its first runs."""
         # The graph with fewer edges sends the messages, since its edges are the likelier to be in both.
