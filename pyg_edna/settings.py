@@ -28,6 +28,7 @@ class Settings:
     offers: int = 128  # targets that a hub may propose, or it would cost its degree squared
     horizon: float = 8.0  # log-odds by which a candidate is out of the running, or a leader safe
     min_belief: float = 0.01  # weaker beliefs send no message
+    negligible: float = 0.1  # of that belief for a new candidate, or of its first weight for guessed heat
     sweeps: int = 6  # of the one-to-one constraint in a step; the next step continues from them
     damping: float = 0.2  # the share of the old belief that a step keeps, against oscillation
     ramp: int = 10  # steps over which the inverse temperature rises

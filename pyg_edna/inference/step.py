@@ -46,8 +46,8 @@ def step(
         + normaliser[:, 0].lerp(normaliser[:, 1], conditions.fade[pair])
     )
 
-    # A newcomer that could not send a message would only take up a slot.
-    floor = offset + conditions.threshold[pair].log()
+    # A newcomer that could not come near to sending a message would only take up a slot.
+    floor = offset + (SETTINGS.negligible * conditions.threshold[pair]).log()
     space, listed = evidence.node_terms(conditions.fade, rows)
     width, horizon = (SETTINGS.width, SETTINGS.horizon) if propose else (held.size(1), -torch.inf)
     index, score, origin = kernels.top_product(

@@ -306,7 +306,6 @@ class EDNA(Aligner):
             self.channels,
             self.anchor_rule,
             self.anchor_share,
-            is_default=self.has_default_steps and not (self.always_evolves or self.evolved),
         )
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:

@@ -13,6 +13,7 @@ from pyg_edna.data import Problem, Random
 from pyg_edna.model import Evidence, Potential
 from pyg_edna.model.fit import refit
 from pyg_edna.nn import HeatDiffusion
+from pyg_edna.settings import SETTINGS
 from pyg_edna.sparse import Candidates
 
 
@@ -22,7 +23,6 @@ class Heating:
 
     Attributes:
         weight: Where the fit of the heat's weight starts.
-        is_default: Whether τ is neither the user's nor sought.
     """
 
     diffusion: HeatDiffusion | None
@@ -31,7 +31,6 @@ class Heating:
     channels: int
     anchor_rule: str
     anchor_share: float
-    is_default: bool
 
     def anchors(self, problem: Problem, evidence: Evidence, candidates: Candidates, random: Random) -> Tensor:
         """The known pairs, or in a pair of graphs without any, those that the rule takes."""
@@ -72,14 +71,12 @@ class Heating:
         if self.diffusion is None:
             return evidence
         is_guess = settled is None and not problem.anchors.numel()
-        # Heat from what the signatures alone guess earns nothing beside the consensus.
-        if is_guess and self.is_default and not evidence.informed:
-            history["tau"] = self.diffusion.tau.tolist()
-            return evidence
         pairs = self.anchors(problem, evidence, candidates, random) if settled is None else settled
         if not pairs.numel():
             return evidence
-        heat, training = self.potential(evidence, pairs, random, history)
+        # What the signatures alone have guessed is worth only a rough position.
+        channels = self.channels if evidence.informed or not is_guess else max(self.channels // 4, 1)
+        heat, training = replace(self, channels=channels).potential(evidence, pairs, random, history)
         # A pinned node has no rivals to learn from, so the fit lifts the pins.
         unpinned = replace(evidence, groups=(evidence.source.batch, evidence.target.batch))
         heat = replace(heat, fit="lower") if is_guess else heat
@@ -91,6 +88,8 @@ class Heating:
         )
         if settled is None and not is_guess:  # known pairs are fit to weigh every potential
             return evidence.including(fitted.potentials)
+        if is_guess and (fitted.potentials["heat"].weight < SETTINGS.negligible * heat.weight).all():
+            return evidence
         # Anchors that the baseline guessed repeat what it said, so the two share one voice at first.
         return evidence.including(
             {"heat": replace(fitted.potentials["heat"], first=0.5 if is_guess else 1.0)}
