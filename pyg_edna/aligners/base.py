@@ -11,7 +11,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pyg_edna import __version__
-from pyg_edna.data import Alignment, Level, Problem, Random, Solution
+from pyg_edna.data import Alignment, Graph, Level, Problem, Random, Solution
 from pyg_edna.data.checks import check_share
 from pyg_edna.data.conventions import unread
 from pyg_edna.data.problem import Start
@@ -22,6 +22,7 @@ from pyg_edna.sparse.segments import offsets
 
 # Less than any large job has taken, so that nothing that would fit is refused.
 NODE_BYTES, EDGE_BYTES = 800, 50
+SMALL_EDGES = 10_000  # entries, below which a second thread gains nothing
 OPTIONAL = {"pos", "edge_attr"}  # many data sets carry them unasked, so a method may pass them over
 
 Progress = Callable[[str, float], None]
@@ -91,7 +92,11 @@ class Aligner(torch.nn.Module, ABC):
         check_memory(
             needed, problem.device, f"aligning {nodes:,} nodes", "use a larger machine or smaller batches"
         )
-        with in_blocks(), torch.no_grad(), torch.autocast(problem.device.type, enabled=False):
+        with (
+            in_blocks(edges < SMALL_EDGES),
+            torch.no_grad(),
+            torch.autocast(problem.device.type, enabled=False),
+        ):
             yield
 
     def check(self, problem: Problem) -> None:
@@ -123,7 +128,7 @@ def _split(
     index = (solution.candidates.index - shift[:, None]).clamp(min=-1)
     spans = [[slice(*ends) for ends in pairwise(ptr.tolist())] for ptr in (source_ptr, target_ptr)]
     given = {name: pairs.tolist() for name, pairs in problem.given_by_pair().items()}
-    verdicts = solution.better_than_chance.tolist()
+    verdicts, read = solution.better_than_chance.tolist(), [*map(_notes, (problem.source, problem.target))]
     for number, (rows, cols, verdict) in enumerate(zip(*spans, verdicts, strict=True)):
         candidates = Candidates(index[rows], solution.candidates.score[rows], cols.stop - cols.start)
         levels = tuple(_level_of_pair(level, rows, cols) for level in solution.levels)
@@ -141,23 +146,32 @@ def _split(
         )
         own = scores[rows] if scores is not None and given["prior"][number] else None
         yield Alignment(
-            *found, decisive=decisive, prior_score=own, **_provenance(problem, number, settings | notes)
+            *found,
+            decisive=decisive,
+            prior_score=own,
+            **_provenance([side[number] for side in read], (rows, cols), settings | notes),
         )
 
 
-def _provenance(problem: Problem, number: int, settings: dict[str, Any]) -> dict[str, Any]:
-    """What the readers noted on the graphs of the pair ``number``."""
+def _notes(graph: Graph) -> list[dict[str, Any]]:
+    """What the readers noted on each graph of a batch."""
+    keys, count = ("node_names", "summary", "path", "edges_from"), len(graph.sizes)
+    notes = {key: graph.data[key] for key in keys if key in graph.data}
+    if graph.data.batch is None:
+        return [notes]
+    return [
+        {key: each[number] for key, each in notes.items() if len(each) == count} for number in range(count)
+    ]
+
+
+def _provenance(
+    sides: list[dict[str, Any]], spans: tuple[slice, slice], settings: dict[str, Any]
+) -> dict[str, Any]:
+    """The fields of an alignment that come from the notes on its two graphs."""
     fields: dict[str, Any] = {"settings": dict(settings), "inputs": ()}
-    for side, graph in ("source", problem.source), ("target", problem.target):
-        notes = {
-            key: graph.data[key]
-            for key in ("node_names", "summary", "path", "edges_from")
-            if key in graph.data
-        }
-        if notes and graph.data.batch is not None:
-            notes = {key: value[number] for key, value in notes.items() if len(value) == problem.num_pairs}
+    for side, notes, nodes in zip(("source", "target"), sides, spans, strict=True):
         # PyG's transforms may drop nodes and leave their names.
-        if isinstance(names := notes.get("node_names"), list) and len(names) == graph.sizes[number]:
+        if isinstance(names := notes.get("node_names"), list) and len(names) == nodes.stop - nodes.start:
             fields[f"{side}_names"] = names
         if isinstance(notes.get("summary"), str):
             fields["settings"][side] = notes["summary"]

@@ -65,7 +65,9 @@ class Problem:
             source, target = source.source, source.target
         source, target = in_agreement(with_edge_index(source, "source"), with_edge_index(target, "target"))
         source, target = with_extras(source, target)
-        left, right = share(Graph.from_data, (source, target), ("source", "target"))
+        left, right = (share if source.num_edges > 2**16 else map)(
+            Graph.from_data, (source, target), ("source", "target")
+        )
         check_comparable(left, right)
         shape, device = (left.num_nodes, right.num_nodes), left.batch.device
         known = left.batch.new_empty(2, 0) if anchors is None else _anchors(anchors, shape).to(device)

@@ -22,10 +22,10 @@ def num_threads() -> int:
 
 
 @contextmanager
-def in_blocks() -> Iterator[None]:
-    """Lend torch's threads to :func:`share`."""
+def in_blocks(is_small: bool = False) -> Iterator[None]:
+    """Lend torch's threads to :func:`share`. In a small job they would only wait for each other."""
     count, outer = torch.get_num_threads(), getattr(_own, "count", None)
-    _own.count = num_threads()
+    _own.count = 1 if is_small else num_threads()
     torch.set_num_threads(1)
     try:
         yield

@@ -10,6 +10,7 @@ from pyg_edna.aligners.edna import anchors
 from pyg_edna.aligners.edna.evolve import Evolution
 from pyg_edna.aligners.edna.heat import Heat
 from pyg_edna.data import Problem, Random
+from pyg_edna.inference.finish import small_pairs
 from pyg_edna.model import Evidence, Potential
 from pyg_edna.model.fit import refit
 from pyg_edna.nn import HeatDiffusion
@@ -71,11 +72,15 @@ class Heating:
         if self.diffusion is None:
             return evidence
         is_guess = settled is None and not problem.anchors.numel()
+        is_rough = is_guess and not evidence.informed
+        if is_rough and self.evolution is None and small_pairs(evidence).all():  # their finish does better
+            history["tau"] = self.diffusion.tau.tolist()
+            return evidence
         pairs = self.anchors(problem, evidence, candidates, random) if settled is None else settled
         if not pairs.numel():
             return evidence
         # What the signatures alone have guessed is worth only a rough position.
-        channels = self.channels if evidence.informed or not is_guess else max(self.channels // 4, 1)
+        channels = max(self.channels // 4, 1) if is_rough else self.channels
         heat, training = replace(self, channels=channels).potential(evidence, pairs, random, history)
         # A pinned node has no rivals to learn from, so the fit lifts the pins.
         unpinned = replace(evidence, groups=(evidence.source.batch, evidence.target.batch))
