@@ -35,6 +35,7 @@ class Settings:
     hurry: float = 3.0  # how much faster it rises once every node has a partner
     max_steps: int = 25  # what still moves by then oscillates
     stall: float = 0.9  # of the last step's movement, above which a run has stopped converging
+    swing: float = 0.02  # of the belief, which may go on moving in a run that has stalled
     tolerance: float = 0.003  # a negligible share: of belief that still moves, or of nodes without a partner
     sharpenings: int = 3  # doublings of the signature's weight where beliefs are faint
 

@@ -42,6 +42,10 @@ class Aligner(torch.nn.Module, ABC):
     def uses(self) -> set[str]:
         """The optional inputs, as ``Problem.given`` names them, that it honours. Others are refused."""
 
+    @property
+    def takes_start(self) -> bool:
+        return "start" in self.uses
+
     @abstractmethod
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution: ...
 

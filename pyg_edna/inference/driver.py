@@ -106,7 +106,7 @@ def infer(
         report(len(changes) / max_steps)
         # A little belief that moves as much as in the step before only swings to and fro.
         is_moving = change >= torch.where(
-            change > SETTINGS.stall * before, SETTINGS.hopeless, SETTINGS.tolerance
+            change > SETTINGS.stall * before, SETTINGS.swing, SETTINGS.tolerance
         )
         is_open, before = is_open & ((progress < 1) | is_moving), change
         progress = (progress + (1 + SETTINGS.hurry * matched / fewer) / SETTINGS.ramp).clamp(max=1)

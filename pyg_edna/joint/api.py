@@ -104,9 +104,12 @@ def align_jointly(
         [kin.get(number, -1) for number in range(len(names))],
         [number in rounds.ambiguous for number in range(len(names))],
         names,
-        [own if len(own := graph.get("node_names") or []) == graph.num_nodes else None for graph in sides],
-        notes | {"graphs": [graph.get("summary") for graph in sides]},
-        tuple(str(Path(path).resolve()) for path in [*(g.path for g in sides if "path" in g), *files]),
+        [
+            own if len(own or ()) == len(group[span]) else None
+            for own, span in zip(_noted(sides, "node_names", list), family.spans, strict=True)
+        ],
+        notes | {"graphs": _noted(sides, "summary", str)},
+        tuple(str(Path(path).resolve()) for path in filter(None, [*_noted(sides, "path", str), *files])),
     )
     return result if typed is None else _by_type(result, typed)
 
@@ -125,6 +128,11 @@ def by_name(graphs: Any) -> dict[Hashable, Any]:
     if len(graphs) < 2:
         raise ValueError(f"graphs must hold at least two graphs, got {len(graphs)}")
     return dict(graphs)
+
+
+def _noted(graphs: list[Data], key: str, form: type) -> list[Any]:
+    """What a reader noted on each graph, or ``None``."""
+    return [own if isinstance(own := graph.get(key), form) else None for graph in graphs]
 
 
 def _by_places(what: str, given: Any, names: list[Hashable]) -> dict[tuple[int, int], Any]:

@@ -66,7 +66,6 @@ class Consensus:
         """That graph against the consensus."""
         family, span = self.family, self.family.spans[number]
         source, shape = family.graphs[number], (span.stop - span.start, len(self.label))
-        source = replace(source, data=Data())
         partner = self.matching(family.known, number)
         known = torch.stack([rows := (partner >= 0).nonzero()[:, 0], partner[rows]])
         known = known[:, kernels.greedy(known[0], known[1], *map(known.new_ones, shape)) > 0]
@@ -100,7 +99,7 @@ class Consensus:
         return segment_max(self.node + 1, label, int(label.max()) + 1)[label[self.family.spans[number]]] - 1
 
     def _constraints(self, number: int, shape: tuple[int, int]) -> Constraints | None:
-        """A group is barred by any member. A list binds a node only if the group's members are listed."""
+        """A group is barred by any member. A node with a list may join only the groups of those on it."""
         none = self.label.new_empty(2, 0)
         pairs, bound = {"forbidden": [none], "allowed": [none]}, [none.new_zeros(n).bool() for n in shape]
         for key, limits in self.family.constraints.items():
@@ -160,7 +159,11 @@ def _merged(graphs: list[Graph], nodes: list[Tensor], size: Tensor) -> Graph:
         fields["edge_type"] = type_sets(triples[0], triples[1], triples[2], n)
     adj = adj.with_value(weight.double() if first.weighted else torch.ones_like(weight))
     merged = Graph(adj, torch.zeros_like(size), first.weighted, data=Data(), **fields)
-    return merged.with_edges(share > SETTINGS.consensus_share)
+    merged = merged.with_edges(share > SETTINGS.consensus_share)
+    if merged.x is not None:  # for an encoder
+        index = torch.stack([merged.adj.row, merged.adj.col])
+        merged.data.update(Data(x=merged.x, edge_index=index, edge_attr=merged.edge_attr))
+    return merged
 
 
 def _in_one_frame(clouds: list[Tensor], nodes: list[Tensor], n: int) -> list[Tensor]:

@@ -43,7 +43,7 @@ def place(aligner: Aligner, problem: Problem, former: Tensor | None, seed: int) 
             for each in [solution.rival, *regions]
         ]
         best = max([best, *answers], key=lambda answer: _overlap(problem, answer))
-    elif former is not None and _overlap(problem, best) < (1 - SETTINGS.hopeless) * _overlap(problem, former):
+    elif former is not None and _overlap(problem, best) < (1 - SETTINGS.swing) * _overlap(problem, former):
         best = aligner.guess(_begun(aligner, problem, former), seed)
     else:  # leftovers pair up for lack of anything else, and would then confirm each other
         best = best.where(solution.fit > SETTINGS.hopeless, -1)
@@ -57,7 +57,7 @@ def place(aligner: Aligner, problem: Problem, former: Tensor | None, seed: int) 
 def _first_guess(aligner: Aligner, problem: Problem, former: Tensor | None, seed: int) -> Tensor | None:
     """Against the strongest edges, if the consensus is so much denser that signatures would not compare."""
     weight, count = problem.target.adj.value, int(SETTINGS.consensus_edges * len(problem.source.adj.col))
-    if not ("start" in aligner.uses and problem.target.weighted and 0 < count < len(weight)):
+    if not (aligner.takes_start and problem.target.weighted and 0 < count < len(weight)):
         return None
     if former is not None:
         return former
@@ -66,7 +66,7 @@ def _first_guess(aligner: Aligner, problem: Problem, former: Tensor | None, seed
 
 
 def _begun(aligner: Aligner, problem: Problem, matching: Tensor | None) -> Problem:
-    if matching is None or "start" not in aligner.uses:
+    if matching is None or not aligner.takes_start:
         return problem
     rows = (matching >= 0).nonzero()[:, 0]
     return replace(problem, start=Csr.indicator(rows, matching[rows], problem.shape))

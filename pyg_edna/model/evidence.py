@@ -185,7 +185,11 @@ class Evidence:
         scale = scale.index_copy_(0, self.source.batch, space.weight)
         scale = scale.repeat_interleave(self.rows.new_tensor(space.bounds).diff(), dim=1)
         near = nearest(
-            space.source * scale[self.source.batch], space.target * scale[self.target.batch], k, *groups
+            space.source * scale[self.source.batch],
+            space.target * scale[self.target.batch],
+            k,
+            *groups,
+            rough=True,
         )
         zeros = bonus.value.new_zeros(near.shape), bonus.value.new_zeros(len(self.target))
         silent = Csr(torch.zeros_like(bonus.ptr), near.new_empty(0), bonus.value.new_empty(0), len(near))

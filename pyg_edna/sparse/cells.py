@@ -13,7 +13,6 @@ from pyg_edna.sparse.blocks import block_size
 CELL = 64  # points in a cell, at most
 NEARBY, READ = 64, 8  # cells around its own from which a query chooses, and those that it reads
 BRANCHES = 4  # of a node of the tree, which halves the sorts that a binary one takes
-FAR = 1e9  # where the fillers of a cell lie
 
 
 def by_cells(source: Tensor, target: Tensor, k: int) -> Tensor:
@@ -26,9 +25,12 @@ def by_cells(source: Tensor, target: Tensor, k: int) -> Tensor:
     queries, points = source @ axes, target @ axes
     members, cell = _tree(points, queries, max(CELL, k))
     centres, own = points[members % n].mean(1), torch.arange(len(members), device=cell.device)
-    nearby = kernels.nearest(centres, centres, 0 * own, 0 * own + len(own), min(NEARBY, len(own)))
+    if len(own) > SETTINGS.dense_nodes:
+        nearby = by_cells(centres, centres, NEARBY).clamp(min=0)
+    else:
+        nearby = kernels.nearest(centres, centres, 0 * own, 0 * own + len(own), min(NEARBY, len(own)))
     around = centres[nearby].mT.contiguous()
-    held = target[members % n].masked_fill_((members >= n)[..., None], FAR).mT.contiguous()
+    held = target[members % n].masked_fill_((members >= n)[..., None], torch.inf).mT.contiguous()
     index = cell.new_empty(len(source), k)
 
     def search(rows: Tensor) -> None:

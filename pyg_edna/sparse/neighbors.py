@@ -20,15 +20,22 @@ SHORTLIST = 4  # times k are found by their codes, and then ranked exactly
 
 
 def nearest(
-    source: Tensor, target: Tensor, k: int, source_group: Tensor, target_group: Tensor, wide: bool = False
+    source: Tensor,
+    target: Tensor,
+    k: int,
+    source_group: Tensor,
+    target_group: Tensor,
+    wide: bool = False,
+    rough: bool = False,
 ) -> Tensor:
     """For each source row, the ``k`` nearest target rows of its group, in order, padded with -1.
 
     Args:
         wide: Whether every column counts. Otherwise a large group is searched on its leading components.
+        rough: Whether a miss is cheap, so that in few dimensions a smaller group counts as large.
     """
     limit = SETTINGS.exact_products // source.size(1) if wide else SETTINGS.exact_pairs
-    limit //= 1 if wide or source.size(1) > SETTINGS.tree_dims else 16  # cells lose little in few dimensions
+    limit //= 16 if rough and source.size(1) <= SETTINGS.tree_dims else 1
     num_groups = int(max(source_group.max(), target_group.max())) + 1
     counts = target_group.bincount(minlength=num_groups)
     ptr, order = offsets(counts), target_group.argsort(stable=True)

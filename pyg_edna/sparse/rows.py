@@ -28,7 +28,7 @@ def entries_of(ptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
 
 def kept(ptr: Tensor, col: Tensor, value: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The three arrays with only the entries where ``mask`` holds."""
-    if len(mask) < HUGE // 16 or value.dim() > 1 or not jit.is_plain(value):
+    if len(mask) < HUGE // 16 or value.dim() > 1 or value.element_size() == 2 or not jit.is_plain(value):
         entry = mask.nonzero()[:, 0]
         return torch.searchsorted(entry, ptr), col.index_select(0, entry), value.index_select(0, entry)
     entries, counts = (ptr, col, value, mask), torch.empty_like(ptr[1:])

@@ -193,3 +193,13 @@ def test_public_samples_have_the_degrees_of_an_independent_reader(data_folder, n
 def test_malformed_public_samples(data_folder, name):
     with pytest.raises(ValueError, match=f"{name} is not well-formed"):
         read_graph(data_folder.parent / "formats" / name)
+
+
+def test_gml_reads_as_networkx_reads_it(tmp_path):
+    graph = nx.gnm_random_graph(30, 80, seed=0, directed=True)
+    graph = nx.relabel_nodes(graph, {0: 'é "quoted" & [bracket]', 1: "# no comment", 2: "id 7"})
+    nx.set_edge_attributes(graph, {edge: 10.0 ** (k % 9 - 7) for k, edge in enumerate(graph.edges)}, "weight")
+    nx.set_node_attributes(graph, {node: {"x": -1.5, "id": 3} for node in graph}, "graphics")
+    (path := tmp_path / "graph.gml").write_text("# a comment [\n" + "\n".join(nx.generate_gml(graph)))
+    expected = {(u, v): weight for u, v, weight in nx.read_gml(path).edges(data="weight")}
+    assert edges(read_graph(path)) == pytest.approx(expected)

@@ -5,9 +5,19 @@ import networkx as nx
 import pytest
 import torch
 from graphs import generator, social, thinned, to_data
-from torch_geometric.data import Batch, HeteroData
+from torch_geometric.data import Batch, Data, HeteroData
+from torch_geometric.nn import SimpleConv
 
-from pyg_edna import Alignment, JointAlignment, align, align_halves, align_jointly, consensus_network, io
+from pyg_edna import (
+    EDNA,
+    Alignment,
+    JointAlignment,
+    align,
+    align_halves,
+    align_jointly,
+    consensus_network,
+    io,
+)
 
 
 def copies(graph, count, rate=0.1, kept=1.0):
@@ -162,6 +172,16 @@ def test_each_input_reaches_the_consensus(extra):
     if extra == "prior":
         priors = {(i, i + 1): 10.0**i * (origins[i][:, None] == origins[i + 1]) for i in range(2)}
     assert accuracy(align_jointly(graphs, priors).pair, origins) == 1
+
+
+def test_other_methods_an_encoder_and_no_edges():
+    graphs, origins = copies(social(100), 3, 0.0)
+    for method in "moana", "edna-paper", EDNA(baseline="ndegree"):
+        assert accuracy(align_jointly(graphs, method=method).pair, origins) > 0.6, method
+    for graph, origin in zip(graphs, origins, strict=True):
+        graph.x = torch.randn(100, 8, generator=generator(0))[origin]
+    assert accuracy(align_jointly(graphs, encoder=SimpleConv(combine_root="cat")).pair, origins) > 0.95
+    assert accuracy(align_jointly([Data(x=graph.x) for graph in graphs]).pair, origins) == 1
 
 
 def test_graphs_with_types_of_node_and_batches():

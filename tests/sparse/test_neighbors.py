@@ -23,6 +23,25 @@ def test_wide_neighbours_are_exact_within_groups():
     assert torch.allclose(distance.gather(1, found), distance.topk(5, largest=False).values, atol=1e-4)
 
 
+@pytest.mark.usefixtures("each_backend")
+@pytest.mark.parametrize("width", [1, 4, 20])
+def test_cells_find_nearly_all_neighbours_among_ties_too(setting, width):
+    setting("exact_pairs", 1)
+    setting("dense_nodes", 40)  # so that the cells' own neighbours are found in cells
+    target = torch.randn(5001, width, generator=generator(0)) * 0.6 ** torch.arange(width)
+    target[:, 0] = target[:, 0].round()
+    source, group = (
+        target[:500] + 0.01 * torch.randn(500, width, generator=generator(1)),
+        torch.zeros(5001).long(),
+    )
+    found, distance = (
+        nearest(source, target, 5, group[:500], group),
+        torch.cdist(source.double(), target.double()),
+    )
+    assert all(len(set(row)) == 5 and min(row) >= 0 for row in found.tolist())
+    assert (distance.gather(1, found)[:, 0] <= distance.amin(1) + 1e-6).float().mean() > 0.97
+
+
 def test_the_inverted_file_finds_the_partners_on_any_number_of_threads(setting):
     setting("exact_products", 1)
     source, target, order = noisy_points(4000, 130)

@@ -152,6 +152,15 @@ class EDNA(Aligner):
         inputs = {"anchors", "prior", "start"} | (edges_and_nodes if self.consensus else set())
         return inputs & self.baseline.uses - {"start"} if isinstance(self.baseline, Aligner) else inputs
 
+    @property
+    def takes_start(self) -> bool:
+        """An encoder or another baseline is the start itself."""
+        return (
+            self.encoder is None
+            and (isinstance(self.baseline, Signature) or not self.consensus)
+            and super().takes_start
+        )
+
     def solve(self, problem: Problem, random: Random, progress: Progress) -> Solution:
         if not self.one_to_one:
             return self._soft(problem, random, progress)

@@ -50,7 +50,7 @@ def nearest(source: Tensor, target: Tensor, low: Tensor, high: Tensor, k: int) -
     def search(rows: Tensor) -> None:
         first, last, found = int(low[rows].min()), int(high[rows].max()), out[rows]
         keys = torch.addmm(norms[first:last], source[rows], target[first:last].T, alpha=-2)
-        run(neighbors.smallest, keys, first, low[rows], high[rows], found)
+        run(neighbors.smallest, keys.float(), first, low[rows], high[rows], found)
         out[rows] = found
 
     # Rows in order of their range share targets, so a block reads only the span that it needs.
