@@ -1,11 +1,10 @@
-"""Molecules, brain halves and several graphs, each beside a peer of its own. It needs rdkit and pygmtools."""
+"""Molecules, brain halves and several graphs, each beside a peer of its own. It needs rdkit."""
 
 import warnings
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import pygmtools
 import torch
 from common import data_folder, find, molecules, show, timed
 from rdkit import Chem
@@ -98,11 +97,13 @@ def worms(rng):
             shares.append(100 * right / len(names[i].intersection(names[j])))
         return np.mean(shares)
 
-    size = max(map(len, names))
-    padded = np.stack([np.pad(np.sqrt(dense(graph)), (0, size - graph.num_nodes)) for graph in graphs])
-    affinity, sizes = rng.random((8, 8, size, size)) / 100, np.array([*map(len, names)])
-    found, seconds = timed(lambda: pygmtools.gamgm(padded, affinity, sizes, size))
-    yield "Eight worms", "pygmtools' GAMGM", accuracy(lambda i, j: found[i, j].argmax(1)), seconds
+    def faq(i, j):
+        size = max(len(names[i]), len(names[j]))
+        padded = (np.pad(np.sqrt(dense(graphs[k])), (0, size - len(names[k]))) for k in (i, j))
+        found = quadratic_assignment(*padded, options={"maximize": True}).col_ind[: len(names[i])]
+        return np.where(found < len(names[j]), found, -1)
+
+    yield "Eight worms", "SciPy FAQ, pair by pair", *timed(lambda: accuracy(faq))
     yield (
         "Eight worms",
         "pyg_edna, pair by pair",

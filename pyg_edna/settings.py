@@ -29,13 +29,11 @@ class Settings:
     horizon: float = 8.0  # log-odds by which a candidate is out of the running, or a leader safe
     min_belief: float = 0.01  # weaker beliefs send no message
     negligible: float = 0.1  # of that belief for a new candidate, or of its first weight for guessed heat
-    sweeps: int = 6  # of the one-to-one constraint in a step; the next step continues from them
+    sweeps: int = 8  # of the one-to-one constraint in a step; the next step continues from them
     damping: float = 0.2  # the share of the old belief that a step keeps, against oscillation
     ramp: int = 10  # steps over which the inverse temperature rises
     hurry: float = 3.0  # how much faster it rises once every node has a partner
     max_steps: int = 25  # what still moves by then oscillates
-    stall: float = 0.9  # of the last step's movement, above which a run has stopped converging
-    swing: float = 0.02  # of the belief, which may go on moving in a run that has stalled
     tolerance: float = 0.003  # a negligible share: of belief that still moves, or of nodes without a partner
     sharpenings: int = 3  # doublings of the signature's weight where beliefs are faint
 
@@ -48,7 +46,6 @@ class Settings:
     agreement: float = 0.75  # the belief, and the share of the usual fit, at which a repair keeps a pair
     hops: int = 3  # a neighbourhood this deep seldom agrees by chance, and a deeper one seldom survives
     held_out: float = 0.25  # of the anchors, on which τ is evolved and heat is weighed
-    scalings: int = 8  # of Sinkhorn's, in a step of a dense start or of the transport
     dense_temperature: float = 0.5  # softassign's inverse temperature, for matrices of unit variance
     tree_edges: int = 7  # in the trees that are counted, which makes 85 shapes
     tree_clip: float = 2.5  # standard deviations, as products of counts have heavy tails
@@ -70,6 +67,7 @@ class Settings:
     consensus_share: float = 0.1  # of the graphs have to have an edge, or their noise would add up
     consensus_edges: float = 1.5  # times a graph's own: the strongest, which its first run sees
     hopeless: float = 0.02  # the chance of being right, up to symmetry, below which a node stays alone
+    as_good: float = 0.98  # of the edges that its former place conserved, for a new one to stand
     rounds: int = 6  # of placing each graph again, unless the groups settle sooner
     nucleus: float = 1 / 6  # of the nodes, from which a nearly symmetric graph is grown again
 

@@ -94,7 +94,7 @@ def infer(
     state = State.initial(evidence, seeds, groups, random)
     progress, is_open = torch.zeros_like(source.num_nodes), torch.ones_like(is_faint)
     slack = torch.full_like(source.degree, -torch.inf)  # the log-odds of lead that each row can spare
-    fewer, before = torch.minimum(source.num_nodes, evidence.target.num_nodes), progress + torch.inf
+    fewer = torch.minimum(source.num_nodes, evidence.target.num_nodes)
     for number in range(max_steps):
         if not len(rows := (_in_doubt(evidence, state, slack) & is_open[source.batch]).nonzero()[:, 0]):
             break
@@ -104,11 +104,7 @@ def infer(
         matched = source.total(state.mass)
         changes.append((change := change / matched.clamp(min=1)).mean())
         report(len(changes) / max_steps)
-        # A little belief that moves as much as in the step before only swings to and fro.
-        is_moving = change >= torch.where(
-            change > SETTINGS.stall * before, SETTINGS.swing, SETTINGS.tolerance
-        )
-        is_open, before = is_open & ((progress < 1) | is_moving), change
+        is_open = is_open & ((progress < 1) | (change >= SETTINGS.tolerance))
         progress = (progress + (1 + SETTINGS.hurry * matched / fewer) / SETTINGS.ramp).clamp(max=1)
     run = Run.of(model.given(evidence.only(*evidence.given)), state.beliefs)  # lets go of the rest
     log = {

@@ -43,7 +43,7 @@ def place(aligner: Aligner, problem: Problem, former: Tensor | None, seed: int) 
             for each in [solution.rival, *regions]
         ]
         best = max([best, *answers], key=lambda answer: _overlap(problem, answer))
-    elif former is not None and _overlap(problem, best) < (1 - SETTINGS.swing) * _overlap(problem, former):
+    elif former is not None and _overlap(problem, best) < SETTINGS.as_good * _overlap(problem, former):
         best = aligner.guess(_begun(aligner, problem, former), seed)
     else:  # leftovers pair up for lack of anything else, and would then confirm each other
         best = best.where(solution.fit > SETTINGS.hopeless, -1)

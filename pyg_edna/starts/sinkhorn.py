@@ -20,7 +20,7 @@ def sinkhorn(logit: Tensor) -> Tensor:
     (n, m), weight = logit.shape, (logit - logit.amax(1, keepdim=True)).nan_to_num_(-torch.inf)
     weight = weight.clamp_(min=-MAX_LOG_ODDS).exp_()
     row, col = weight.new_ones(n), weight.new_ones(m)
-    for _ in range(SETTINGS.scalings):
+    for _ in range(SETTINGS.sweeps):
         row = 1 / (weight @ col + max(n - m, 0) / row.sum())
         col = 1 / (row @ weight + max(m - n, 0) / col.sum())
     return weight.mul_(row[:, None]).mul_(col)

@@ -91,7 +91,7 @@ def _descend(
     for blur in blurs:
         slope = _distortion(source, target, plans) + cost
         kernel = ((slope.amin(2, keepdim=True) - slope) / blur).clamp_(min=-30).exp_().mul_(q.T)
-        for _ in range(SETTINGS.scalings):
+        for _ in range(SETTINGS.sweeps):
             scale = q / (kernel.mT @ (p / (kernel @ scale)))
         plans = p / (kernel @ scale) * kernel * scale.mT
     entropy = torch.xlogy(plans, plans / p / q.T)
