@@ -68,7 +68,7 @@ class Settings:
     consensus_edges: float = 1.5  # times a graph's own: the strongest, which its first run sees
     hopeless: float = 0.02  # the chance of being right, up to symmetry, below which a node stays alone
     as_good: float = 0.98  # of the edges that its former place conserved, for a new one to stand
-    rounds: int = 6  # of placing each graph again, unless the groups settle sooner
+    placements: int = 60  # in the last rounds of all graphs together, unless the groups settle sooner
     nucleus: float = 1 / 6  # of the nodes, from which a nearly symmetric graph is grown again
 
     # Confidence

@@ -53,8 +53,9 @@ class Rounds:
                 self.kin.append(members := [reference, number])
                 self.heard[reference], self.moved[reference] = 1, 1.0
                 waiting = self._grow(members, [n for n in waiting if n not in members])
-                for _ in range(SETTINGS.rounds * (len(members) > 2)):
-                    self._refine(members, SETTINGS.tolerance)
+                # The more graphs there are, the less a further round changes what one of them hears.
+                for _ in range(max(SETTINGS.placements // len(members), 1) * (len(members) > 2)):
+                    self._refine(members, SETTINGS.tolerance / 4)
 
     def _founders(self, order: list[int]) -> Iterator[tuple[int, int]]:
         """Graphs of like size are the likeliest to be related."""
