@@ -177,8 +177,11 @@ class Evidence:
             )
         )
 
-    def candidates(self, k: int, groups: Groups | None = None) -> Candidates:
-        """The ``k`` targets with the most evidence for each source, best first."""
+    def candidates(self, k: int, groups: Groups | None = None, rough: bool = True) -> Candidates:
+        """The ``k`` targets with the most evidence for each source, best first.
+
+        ``rough`` is enough where neighbours will propose what the search misses.
+        """
         groups, (space, bonus) = groups or self.groups, self.node_terms(0.0, self.rows)
         space = space._replace(source_group=groups[0], target_group=groups[1])
         scale = space.weight.new_zeros(self.source.num_pairs, space.weight.size(1))
@@ -189,7 +192,7 @@ class Evidence:
             space.target * scale[self.target.batch],
             k,
             *groups,
-            rough=True,
+            rough=rough,
         )
         zeros = bonus.value.new_zeros(near.shape), bonus.value.new_zeros(len(self.target))
         silent = Csr(torch.zeros_like(bonus.ptr), near.new_empty(0), bonus.value.new_empty(0), len(near))

@@ -11,11 +11,12 @@ from pyg_edna.sparse import kernels
 from pyg_edna.sparse.blocks import block_size
 
 CELL = 64  # points in a cell, at most
-NEARBY, READ = 64, 8  # cells around its own from which a query chooses, and those that it reads
+NEARBY = 64  # cells around its own from which a query chooses
+READ, ROUGH_READ = 32, 8  # of those
 BRANCHES = 4  # of a node of the tree, which halves the sorts that a binary one takes
 
 
-def by_cells(source: Tensor, target: Tensor, k: int) -> Tensor:
+def by_cells(source: Tensor, target: Tensor, k: int, rough: bool = False) -> Tensor:
     """The cells divide the leading principal components. Within them every column counts."""
     # On principal axes few points tie, as many would on a coordinate such as the degree.
     axes = torch.linalg.eigh(
@@ -26,16 +27,16 @@ def by_cells(source: Tensor, target: Tensor, k: int) -> Tensor:
     members, cell = _tree(points, queries, max(CELL, k))
     centres, own = points[members % n].mean(1), torch.arange(len(members), device=cell.device)
     if len(own) > SETTINGS.dense_nodes:
-        nearby = by_cells(centres, centres, NEARBY).clamp(min=0)
+        nearby = by_cells(centres, centres, NEARBY, rough).clamp(min=0)
     else:
         nearby = kernels.nearest(centres, centres, 0 * own, 0 * own + len(own), min(NEARBY, len(own)))
     around = centres[nearby].mT.contiguous()
     held = target[members % n].masked_fill_((members >= n)[..., None], torch.inf).mT.contiguous()
-    index = cell.new_empty(len(source), k)
+    index, count = cell.new_empty(len(source), k), min(ROUGH_READ if rough else READ, len(own))
 
     def search(rows: Tensor) -> None:
         home = cell[rows, None]
-        read = nearby.take(kernels.nearest_among(queries[rows], around, home, min(READ, len(own))))
+        read = nearby.take(kernels.nearest_among(queries[rows], around, home, count))
         # Its own cell holds its equals, but among equal centres it may not have been found.
         read[:, -1:] = read[:, -1:].where((read == home).any(1, keepdim=True), home)
         found = members.take(kernels.nearest_among(source[rows], held, read, k))

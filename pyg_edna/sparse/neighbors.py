@@ -1,5 +1,6 @@
 """Nearest neighbours across two point sets, within groups."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def nearest(
 
     Args:
         wide: Whether every column counts. Otherwise a large group is searched on its leading components.
-        rough: Whether a miss is cheap, so that in few dimensions a smaller group counts as large.
+        rough: Whether a miss is cheap, so that the search is approximate sooner and reads less.
     """
     limit = SETTINGS.exact_products // source.size(1) if wide else SETTINGS.exact_pairs
     limit //= 16 if rough and source.size(1) <= SETTINGS.tree_dims else 1
@@ -40,10 +41,11 @@ def nearest(
     counts = target_group.bincount(minlength=num_groups)
     ptr, order = offsets(counts), target_group.argsort(stable=True)
     large = (counts * source_group.bincount(minlength=num_groups) > limit) & (counts > k)
+    search: Any = _by_inverted_file if wide else partial(by_cells, rough=rough)
     if num_groups == 1 and large:
-        return (_by_inverted_file if wide else by_cells)(source, target, k)
-    target, search = target[order], _by_inverted_file if wide else by_cells
+        return search(source, target, k)
 
+    target = target[order]
     low = ptr[source_group]
     index = kernels.nearest(source, target, low, low + counts.where(~large, 0)[source_group], k)
     for group in large.nonzero()[:, 0].tolist():

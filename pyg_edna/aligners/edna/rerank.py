@@ -35,7 +35,7 @@ def rerank(
     progress("baseline", 0.0)
     history: dict[str, Any] = {"evolution": []}
     source, target = evidence.source, evidence.target
-    baseline = evidence.candidates(num_candidates)
+    baseline = evidence.candidates(num_candidates, rough=False)
     best, pairs = baseline.top(RERANK_WIDTH), heating.anchors(problem, evidence, baseline, random)
     for number in range(1 + round(NUM_REPEATS * effort)):
         if heating.diffusion is None or not pairs.numel():
@@ -61,8 +61,8 @@ def _by_distance(evidence: Evidence, index: Tensor) -> Candidates:
         is_repeat = ordered.gather(1, torch.searchsorted(ordered, index).clamp(max=RERANK_WIDTH - 1)) == index
         index = torch.cat([index.masked_fill(is_repeat, -1), proposed], dim=1)
         score = evidence.potentials["heat"].values(rows, index)
-        best = Candidates(index, score, len(evidence.target)).with_score(score).top(RERANK_WIDTH)
-        return best.index, best.score
+        score, slot = score.masked_fill_(index < 0, -torch.inf).topk(RERANK_WIDTH)
+        return index.gather(1, slot), score.nan_to_num_(neginf=0.0)
 
-    index, score = by_blocks(rank, index, evidence.candidates(RERANK_WIDTH).index, evidence.rows)
+    index, score = by_blocks(rank, index, evidence.candidates(RERANK_WIDTH, rough=False).index, evidence.rows)
     return Candidates(index, score, len(evidence.target))
