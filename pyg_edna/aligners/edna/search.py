@@ -130,6 +130,12 @@ class Search:
                 {f"hints: {name}": Potential.hint(proposal.hints, even_odds(evidence.problem))}
             )
         run, log = self._run(name, _perturbed(evidence, proposal.perturbed, self.random), proposal)
+        if proposal.is_rival and len(evidence.source) <= SETTINGS.sample and not self._is_strong(run).any():
+            # A rival that did not catch on has refuted nothing, and a small pair can afford to ask again.
+            for _ in range(SETTINGS.runs):
+                run, log = self._run(name, _perturbed(evidence, True, self.random), proposal, is_heated=True)
+                if self._is_second_answer(run):
+                    break
         self.history["runs"].append({"name": name} | log)
         if proposal.is_rival:
             self._add_rival(run)
@@ -138,8 +144,22 @@ class Search:
             self.model = self.model.given(evidence)  # false hints would make the restarts agree
         self.runs = [run] if proposal.supersedes else [*self.runs, run]
 
+    def _is_strong(self, run: Run) -> Tensor:
+        best = torch.stack([other.score.edges for other in self.runs]).amax(0)
+        return run.score.edges > SETTINGS.agreement * best
+
+    def _is_second_answer(self, run: Run) -> bool:
+        """Whether it is strong, and unlike the best run in most nodes."""
+        best = max(self.runs, key=lambda other: float(other.score.edges.sum()))
+        is_other = self.model.evidence.source.mean(best.differs(run).float()) > 1 / 2
+        return bool((is_other & self._is_strong(run)).any())
+
     def _add_rival(self, run: Run) -> None:
         """A rival that came back is one more run. Of two different answers, the search follows the better."""
+        if self.model.evidence.source.num_pairs == 1 and not self._is_second_answer(run):
+            # A restart may have found the second answer, which the rival then shunned.
+            found = next(filter(self._is_second_answer, self.runs), run)
+            self.runs, run = [run if each is found else each for each in self.runs], found
         edges = torch.stack([other.score.edges for other in self.runs])
         best, source = edges.argmax(0), self.model.evidence.source
         former = self.runs[int(best.mode().values)]
@@ -155,7 +175,9 @@ class Search:
         ]
         self.rival = Run.either(self.model, wins, former, run)
 
-    def _run(self, name: str, evidence: Evidence, proposal: starts.Proposal) -> tuple[Run, dict[str, Any]]:
+    def _run(
+        self, name: str, evidence: Evidence, proposal: starts.Proposal, is_heated: bool = False
+    ) -> tuple[Run, dict[str, Any]]:
         groups, settled = evidence.groups, proposal.settled
         if settled is None:
             self.seeds = evidence.candidates(self.num_seeds)
@@ -164,7 +186,9 @@ class Search:
             groups = groups[0].index_put((settled[0],), own), groups[1].index_put((settled[1],), own)
         seeds = self.seeds
         is_anchored = settled is not None or bool(evidence.problem.anchors.numel())
-        if is_anchored or not self.runs:  # the baseline's guesses would only make the restarts agree
+        if (
+            is_anchored or is_heated or not self.runs
+        ):  # the baseline's guesses would only make the restarts agree
             evidence = self.add_heat(evidence, self.seeds, settled)
         if is_anchored:  # heat from sure anchors proposes candidates too
             seeds = evidence.candidates(self.num_seeds if settled is None else SETTINGS.width // 2, groups)
@@ -173,7 +197,7 @@ class Search:
             seeds.index,
             groups,
             self.random,
-            SETTINGS.max_steps // (1 + proposal.is_rival),
+            SETTINGS.max_steps // (1 + (proposal.is_rival and not is_heated)),
             lambda done: self.progress(name, done),
         )
 
